@@ -111,9 +111,8 @@ class Follower:
             for raw in page.records:
                 if (position := positions.get(raw.offset)) is not None:
                     record = Record.decode(raw.value, raw.headers)
-                    await lane.call(
-                        partial(_feed, Audio(record.speaker, record.rate, record.value), position)
-                    )
+                    sound = Audio(record.speaker, record.rate, record.value, position)
+                    await lane.call(partial(apply, item=sound))
                     self._pending.add(raw.offset, record, position)
             start = page.stop
 
@@ -160,11 +159,10 @@ class Follower:
 
     async def _hear(self, lane: Lane, raw: Raw, record: Record) -> None:
         self._check_jump(lane.meeting, raw, record)
-        before, position = lane.meeting.track(record.speaker), record.position
+        before = lane.meeting.track(record.speaker)
         received = before.received if before else 0
         for sound in record.sounds():
-            await self._emit(lane, partial(_feed, sound, position))
-            position = None if position is None else position + len(sound.pcm) // 2
+            await self._emit(lane, partial(apply, item=sound))
         if (track := lane.meeting.track(record.speaker)) and track.received > received:
             self._pending.add(raw.offset, record, track.received - record.samples)
 
@@ -239,10 +237,6 @@ class Follower:
         await self._station.answer(
             Reject(meeting=self._id, partition=self._partition, offset=offset, reason=reason)
         )
-
-
-def _feed(sound: Audio, position: int | None, meeting: Meeting) -> list[StoredEvent]:
-    return meeting.feed(sound.pcm, sound.sample_rate, sound.speaker, position)
 
 
 def _receipt(meeting: str, raw: Raw, saved: Saved) -> Receipt:

@@ -112,7 +112,8 @@ class Record(BaseModel, frozen=True):
         """Its audio, a second at a time, so that a long record does not keep a thread from other meetings."""
         if isinstance(self.content, bytes):
             for start in range(0, len(self.content), 2 * self.rate):
-                yield Audio(self.speaker, self.rate, self.content[start : start + 2 * self.rate])
+                position = None if self.position is None else self.position + start // 2
+                yield Audio(self.speaker, self.rate, self.content[start : start + 2 * self.rate], position)
 
     def others(self) -> Iterator[Input]:
         """Its line or action, and then its mark."""

@@ -29,6 +29,7 @@ class Audio:
     speaker: str | None
     sample_rate: int
     pcm: bytes
+    position: int | None = None  # the count of the track's earlier samples
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ Input = Join | Audio | Say | Act | Flush | Finish
 def apply(meeting: "Meeting", item: Input) -> list[StoredEvent]:
     match item:
         case Audio():
-            return meeting.feed(item.pcm, item.sample_rate, item.speaker)
+            return meeting.feed(item.pcm, item.sample_rate, item.speaker, item.position)
         case Join():
             return meeting.join(item.speaker, item.sample_rate)
         case Say():
