@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, Literal, Self
 
 import av
 import numpy as np
+from av.audio.codeccontext import AudioCodecContext
 from av.audio.frame import AudioFrame
 from av.audio.resampler import AudioResampler
 from av.error import ExitError, FFmpegError
@@ -132,10 +133,10 @@ def _reason(error: FFmpegError) -> str:
     return error.strerror or str(error)
 
 
-def from_mulaw(data: bytes) -> NDArray[np.int16]:
-    """G.711 mu-law bytes as 16-bit samples."""
-    if not data:
-        return np.zeros(0, np.int16)
-    codec = av.CodecContext.create("pcm_mulaw", "r")
+def g711_samples(law: Literal["mulaw", "alaw"]) -> NDArray[np.int16]:
+    """The 16-bit sample that each byte of telephone sound stands for."""
+    codec = av.CodecContext.create(f"pcm_{law}", "r")
+    assert isinstance(codec, AudioCodecContext)
     codec.sample_rate, codec.layout = 8000, "mono"  # the codec wants both, and neither changes the values
-    return np.concatenate([frame.to_ndarray()[0] for frame in codec.decode(av.Packet(data))]).astype(np.int16)
+    [frame] = codec.decode(av.Packet(bytes(range(256))))
+    return frame.to_ndarray()[0].astype(np.int16)

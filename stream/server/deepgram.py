@@ -31,7 +31,7 @@ class Request(BaseModel, frozen=True):
 
     meeting: str | None = None
     speaker: list[Name] = []
-    encoding: Literal["linear16", "linear32", "mulaw", "flac", "opus", "ogg-opus"] | None = None
+    encoding: Literal["linear16", "linear32", "mulaw", "alaw", "flac", "opus", "ogg-opus"] | None = None
     sample_rate: int = Field(default=16_000, ge=4000, le=384_000)
     channels: int = Field(default=1, ge=1, le=MAX_CHANNELS)
     multichannel: bool = False

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...audio.channels import to_float
-from ...audio.decoding import Recording, from_mulaw
+from ...audio.decoding import Recording, g711_samples
 from ...audio.errors import AudioError
 from ...audio.measures import Samples
 
@@ -21,11 +21,12 @@ Block = tuple[Samples, int]
 PIECE_S = 0.25
 """The most sound given at once, so that channels keep in step and meetings take turns."""
 
-_MULAW = from_mulaw(bytes(range(256)))
+_MULAW, _ALAW = g711_samples("mulaw"), g711_samples("alaw")
 RAW: dict[str, tuple[int, Callable[[bytes], NDArray[Any]]]] = {
     "linear16": (2, lambda data: np.frombuffer(data, "<i2")),
     "linear32": (4, lambda data: np.frombuffer(data, "<f4")),
     "mulaw": (1, lambda data: _MULAW[np.frombuffer(data, np.uint8)]),
+    "alaw": (1, lambda data: _ALAW[np.frombuffer(data, np.uint8)]),
 }
 """Bytes per sample, and how to read them."""
 

@@ -10,7 +10,7 @@ import soxr
 from sounds import RATE, cut, write
 
 from tenor.audio.channels import to_float, to_mono, to_pcm16
-from tenor.audio.decoding import Recording, from_mulaw
+from tenor.audio.decoding import Recording, g711_samples
 from tenor.audio.errors import AudioError
 
 
@@ -97,8 +97,9 @@ def test_a_wav_with_only_a_header_is_refused(tmp_path):
         read(tmp_path / "a.wav")
 
 
-def test_mulaw_follows_g711():
-    assert from_mulaw(bytes([0xFF, 0x80, 0x00, 0xEF])).tolist() == [0, 32124, -32124, 132]
+def test_telephone_sound_follows_g711():
+    assert g711_samples("mulaw")[[0xFF, 0x80, 0x00, 0xEF]].tolist() == [0, 32124, -32124, 132]
+    assert g711_samples("alaw")[[0xD5, 0x55, 0xAA, 0x2A]].tolist() == [8, -8, 32256, -32256]
 
 
 def test_16_bit_sound_survives_the_trip_through_floats():

@@ -56,14 +56,16 @@ def test_rates_and_stereo(server, build, rate, mix):
     assert analyses(messages)[-1]["end"] == pytest.approx(3.8, abs=0.3)
 
 
-def test_mulaw_and_floats(server, build, tmp_path):
-    with av.open(write(tmp_path / "call.wav", build, "pcm_mulaw", 8000)) as file:
-        mulaw = b"".join(bytes(packet) for packet in file.demux())
-    for data, encoding, rate in [(mulaw, "mulaw", 8000), (build.tobytes(), "linear32", RATE)]:
-        assert (
-            word_errors(BUILD, heard(transcribe(server, data, 321, encoding=encoding, sample_rate=rate)))
-            <= 0.2
-        )
+@pytest.mark.parametrize(
+    ("encoding", "codec", "rate"),
+    [("mulaw", "pcm_mulaw", 8000), ("alaw", "pcm_alaw", 8000), ("linear32", "pcm_f32le", RATE)],
+)
+def test_other_raw_encodings(server, build, tmp_path, encoding, codec, rate):
+    with av.open(write(tmp_path / "call.wav", build, codec, rate)) as file:
+        data = b"".join(bytes(packet) for packet in file.demux())
+    assert (
+        word_errors(BUILD, heard(transcribe(server, data, 321, encoding=encoding, sample_rate=rate))) <= 0.2
+    )
 
 
 @pytest.mark.parametrize(("suffix", "codec"), [("webm", "libopus"), ("ogg", "libopus"), ("wav", "pcm_s16le")])
