@@ -1,8 +1,6 @@
 """One meeting of several hours, fed as fast as it goes: memory, cost and times should stay as they began."""
 
-import argparse
 import time
-from pathlib import Path
 
 import numpy as np
 import psutil
@@ -10,12 +8,12 @@ import psutil
 from tenor.audio.decoding import Recording
 from tenor.stream import Analyzer
 
-from .recordings import DATA, sets
+from . import command_line
+from .recordings import sets
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA)
+    parser = command_line(__doc__)
     parser.add_argument("--hours", type=float, default=4)
     arguments = parser.parse_args()
     with Recording(sets(arguments.data)["ES2002a"][0].path) as recording:

@@ -4,7 +4,6 @@ As in the paper, these take the class with the highest raw score. The last table
 with its calibration, on training data alone; it chooses the default loss.
 """
 
-import argparse
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -23,8 +22,8 @@ from tenor.models.heads.steps import Indexes, Steps, steps_of
 from tenor.models.heads.validation import cross_validate, folds_of
 from tenor.models.training.corpora import read_corpora
 
+from . import command_line
 from .head_data import cached_encoder, cima, is_cima_test
-from .recordings import DATA
 
 LOSSES = get_args(Loss)
 SIZES = (25, 50, 100, 200, 400, 800)
@@ -130,8 +129,7 @@ def as_trained(corpus: Corpus, rows: int, loss: Loss, seed: int) -> tuple[float,
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA)
+    parser = command_line(__doc__)
     parser.add_argument("--ami", type=Path, required=True, help="the unpacked annotations")
     parser.add_argument("--icsi", type=Path, required=True)
     parser.add_argument("--seeds", type=int, default=10)

@@ -1,9 +1,7 @@
 """Speech acts and search actions on CONVEX: the paper's protocol, its ablation, and participants held out."""
 
-import argparse
 from dataclasses import replace
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -14,8 +12,8 @@ from tenor.models.heads.fitting import fit, logits_of
 from tenor.models.heads.steps import Steps, steps_of
 from tenor.models.heads.validation import cross_validate, folds_of
 
+from . import command_line
 from .head_data import cached_encoder, convex
-from .recordings import DATA
 
 CHANNELS = {
     "semantic": ["semantic"],
@@ -75,8 +73,7 @@ def random_split(steps: Steps, records: list[dict[str, str]], seed: int) -> tupl
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA)
+    parser = command_line(__doc__)
     parser.add_argument("--splits", type=int, default=30)
     parser.add_argument("--ablation-splits", type=int, default=10)
     arguments = parser.parse_args()

@@ -1,6 +1,5 @@
 """How long `tenor train` takes on 1,000 rows of CONVEX, and what the head then adds to each utterance."""
 
-import argparse
 import csv
 import resource
 import subprocess
@@ -14,13 +13,12 @@ import numpy as np
 from tenor.models.encoder import Encoder
 from tenor.models.heads.serving import Head, HeadState
 
+from . import command_line
 from .head_data import convex
-from .recordings import DATA
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA)
+    parser = command_line(__doc__)
     conversations, _ = convex(parser.parse_args().data)
     examples = [
         (number, e) for number, conversation in enumerate(conversations) for e in conversation.examples

@@ -1,8 +1,6 @@
 """The shipped `tutoring` head on held-out CIMA exercises and on MathDial. `--train` makes it again first."""
 
-import argparse
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -14,8 +12,8 @@ from tenor.models.heads.examples import Conversation
 from tenor.models.heads.serving import SHIPPED, Head
 from tenor.models.heads.training import train_head
 
+from . import command_line
 from .head_data import cached_encoder, cima, is_cima_test, mathdial
-from .recordings import DATA
 
 # The schemes differ. These pairs follow from their definitions, and were fixed before any score was seen.
 NEAREST = {
@@ -33,8 +31,7 @@ def renamed(lesson: Conversation) -> Conversation:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA)
+    parser = command_line(__doc__)
     parser.add_argument("--train", action="store_true")
     arguments = parser.parse_args()
     torch.set_num_threads(1)

@@ -5,7 +5,6 @@ On the way a worker joins and leaves, one is frozen until another has taken over
 producers send old audio again.
 """
 
-import argparse
 import json
 import random
 import signal
@@ -20,7 +19,7 @@ from tenor.audio.decoding import Recording
 from tenor.stream.kafka.client import Producer
 from tests.on_kafka.rig import Broker, Rig, meeting_on
 
-from .recordings import DATA
+from . import command_line
 
 STRETCH_S = 6
 RECORDINGS = [
@@ -42,8 +41,7 @@ def excerpt(source: Path, seconds: float, copy: Path) -> tuple[np.ndarray, int]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA)
+    parser = command_line(__doc__)
     parser.add_argument("--kills", type=int, default=20)
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()

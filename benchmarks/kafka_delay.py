@@ -4,7 +4,6 @@ Both give the same final results, so each is compared with its twin. The differe
 analysis of that one result varied between the two runs. The broker runs on the same machine.
 """
 
-import argparse
 import asyncio
 import time
 from collections.abc import Iterator
@@ -17,9 +16,9 @@ import numpy as np
 from tests.on_kafka.rig import Broker, Rig
 from tests.server.running import Server, served
 
+from . import command_line
 from .live_race import Run, race
 from .live_talk import Talk, talk
-from .recordings import DATA
 
 WARM_UP_S = 6
 LINES = 100
@@ -63,8 +62,7 @@ def timed(server: Server, talks: list[Talk]) -> tuple[list[tuple[float, str]], l
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA)
+    parser = command_line(__doc__)
     parser.add_argument("--meetings", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=55)
     args = parser.parse_args()

@@ -3,7 +3,6 @@
 Meetings of dense talk speak to a gateway in frames of 0.1 s. What the processes use at rest is taken off.
 """
 
-import argparse
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,16 +11,15 @@ import psutil
 
 from tenor.stream.kafka.topics import CONFIGS
 
+from . import command_line
 from .kafka_delay import WARM_UP_S, on_kafka, speak_all
 from .live_talk import talk
-from .recordings import DATA
 
 REST_S = 5
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA)
+    parser = command_line(__doc__)
     parser.add_argument("--meetings", type=int, default=6)
     parser.add_argument("--seconds", type=float, default=150)
     parser.add_argument("--captions", action="store_true")

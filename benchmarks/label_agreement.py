@@ -1,6 +1,5 @@
 """How often a word of ES2002a gets the same labels from audio as from its reference text, and their cost."""
 
-import argparse
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +17,7 @@ from tenor.stream import Analyzer
 from tenor.stream.events import Utterance
 from tenor.stream.transcript import Transcript
 
-from .recordings import DATA
+from . import command_line
 
 STARTS_AT_S, LENGTH_S = 120, 600
 SLACK_S = 0.3
@@ -45,8 +44,7 @@ def line_of(word: Word, reference: Dialogue) -> int | None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA)
+    parser = command_line(__doc__)
     parser.add_argument("--ami", type=Path, required=True)
     parser.add_argument("--icsi", type=Path, required=True)
     options, model = parser.parse_args(), DiscourseModel()

@@ -1,8 +1,6 @@
 """Change real utterances with Praat, and see through the whole pipeline if `certainness.voice` follows."""
 
-import argparse
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -13,7 +11,8 @@ from tenor.audio.measures import RATE
 from tenor.stream import Analyzer
 from tenor.stream.events import Utterance
 
-from .recordings import DATA, Clip, segments, sets
+from . import command_line
+from .recordings import Clip, segments, sets
 
 MARGIN_S = 0.5
 SHORTEST_S, LONGEST_S = 1.0, 5.0
@@ -93,8 +92,7 @@ def voice(analyzer: Analyzer, sound: Sound) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA)
+    parser = command_line(__doc__)
     parser.add_argument("--each", type=int, default=25, help="utterances from each source")
     options, analyzer = parser.parse_args(), Analyzer()
     sources = sets(options.data)

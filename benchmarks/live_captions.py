@@ -4,7 +4,6 @@ The peer gets the same base.en weights and the best of three tunings. Install it
 (`pip install whisperlivekit==0.2.26 safetensors`), and give the path of its `wlk` command as --peer.
 """
 
-import argparse
 import asyncio
 import os
 import shutil
@@ -22,9 +21,9 @@ from tenor.audio.whisper import locate
 from tenor.audio.whisper_convert import fetch
 from tests.server.running import served, until
 
+from . import command_line
 from .live_race import HEADER, measure
 from .live_talk import RATE, Talk, talk
-from .recordings import DATA
 
 
 @contextmanager
@@ -62,8 +61,7 @@ def peer(command: Path, folder: Path, warm_up: Talk) -> Iterator[tuple[str, psut
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA)
+    parser = command_line(__doc__)
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--peer", type=Path)
     args = parser.parse_args()

@@ -4,7 +4,6 @@ Each has a subscriber and a webhook. They take turns at raw sound and WebM, at h
 with CloseStream or a dropped socket.
 """
 
-import argparse
 import json
 import time
 from pathlib import Path
@@ -16,9 +15,9 @@ from tenor.audio.channels import to_float
 from tests.server.running import Receiver, Server, served, until
 from tests.sounds import write
 
+from . import command_line
 from .live_race import QUERY
 from .live_talk import talk
-from .recordings import DATA
 
 
 def meet(server: Server, number: int, raw: bytes, webm: bytes) -> None:
@@ -38,8 +37,7 @@ def meet(server: Server, number: int, raw: bytes, webm: bytes) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA)
+    parser = command_line(__doc__)
     parser.add_argument("--meetings", type=int, default=1000)
     parser.add_argument("--seconds", type=float, default=1.5)
     args = parser.parse_args()

@@ -4,7 +4,6 @@ Each load is COUNT:TALK. Every meeting speaks another stretch of that talk, and 
 run on the same machine. Delays and errors are those of the meetings that were served to their end.
 """
 
-import argparse
 import asyncio
 from collections import Counter
 from pathlib import Path
@@ -12,17 +11,16 @@ from tempfile import TemporaryDirectory
 
 from tests.server.running import served
 
+from . import command_line
 from .live_race import HEADER, measure
 from .live_talk import talk
-from .recordings import DATA
 
 ARRIVING_S = 8  # all connect within this time
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_line(__doc__)
     parser.add_argument("loads", nargs="*", default=["4:ordinary", "16:ordinary", "16:dense", "48:dense"])
-    parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--seconds", type=float, default=60)
     args = parser.parse_args()
     print(f"| meetings | talk | refused | dropped | {HEADER} | previews |\n{'|---' * 10}|")

@@ -4,7 +4,6 @@ The answers are AMI's remarks of up to twelve words between pauses, each with it
 Those that end in digital silence are left out, since the end of speech is too easy to find there.
 """
 
-import argparse
 import asyncio
 import time
 from collections.abc import Iterator
@@ -16,9 +15,9 @@ from websockets.asyncio.client import connect
 
 from tests.server.running import Receiver, served
 
+from . import command_line
 from .live_race import QUERY, speak, spread
 from .live_talk import RATE, Talk, clip
-from .recordings import DATA
 
 MOST_WORDS = 12
 BEFORE_S, AFTER_S = 0.4, 1.0
@@ -55,8 +54,7 @@ async def teach(address: str, lesson: Talk) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA)
+    parser = command_line(__doc__)
     parser.add_argument("--answers", type=int, default=30)
     args = parser.parse_args()
     chosen = list(answers(args.data))[: args.answers]

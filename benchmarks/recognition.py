@@ -3,7 +3,6 @@
 The systems take each recording in turn, on one thread, so that they meet the same machine.
 """
 
-import argparse
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -17,7 +16,8 @@ from tenor.audio.whisper import locate
 from tenor.stream import Analyzer, Settings
 from tenor.stream.playback import Playback
 
-from .recordings import DATA, segments, sets, word_errors
+from . import command_line
+from .recordings import segments, sets, word_errors
 
 System = Callable[[Path, list[Segment]], str]
 
@@ -68,8 +68,7 @@ SYSTEMS: dict[str, Callable[[], System]] = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA)
+    parser = command_line(__doc__)
     parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=["tenor", "stock", "full-window"])
     parser.add_argument("--sets", nargs="+", help="by default, all")
     arguments = parser.parse_args()

@@ -12,7 +12,6 @@ from tenor.audio.decoding import Recording
 from tenor.audio.track import Segment, Track, TrackState
 from tenor.stream import MeetingOptions
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
 normalise = EnglishTextNormalizer()
 
 

@@ -4,7 +4,6 @@ Each recording goes through the whole pipeline. Tenor's speakers are then paired
 ones, in the way that gets most words right, so the words of a speaker too many all count as wrong.
 """
 
-import argparse
 import re
 import time
 from collections import defaultdict
@@ -24,7 +23,8 @@ from sklearn.metrics.cluster import contingency_matrix
 from tenor.audio.measures import RATE, Samples, Word
 from tenor.stream import Analyzer, MeetingOptions, Settings
 
-from .recordings import DATA, table
+from . import command_line
+from .recordings import table
 
 Rows = list[dict[str, str]]
 
@@ -156,8 +156,7 @@ def show(name: str, total: dict[str, float]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA)
+    parser = command_line(__doc__)
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
     parser.add_argument("--channel", choices=CHANNELS, default="clean")
     parser.add_argument("--hint", action="store_true", help="give the true number of speakers")

@@ -3,9 +3,7 @@
 A recording's terms are the words of its reference that Whisper's tokenizer has to spell in several pieces.
 """
 
-import argparse
 from collections import Counter
-from pathlib import Path
 
 from tokenizers import Tokenizer
 
@@ -13,14 +11,14 @@ from tenor.audio.recognizer import Recognizer
 from tenor.audio.whisper import locate
 from tenor.stream import MeetingOptions
 
-from .recordings import DATA, normalise, segments, sets, word_errors
+from . import command_line
+from .recordings import normalise, segments, sets, word_errors
 
 TERMS = 20
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA)
+    parser = command_line(__doc__)
     parser.add_argument("--set", default="interviews")
     parser.add_argument("--clips", type=int, help="by default, all")
     arguments = parser.parse_args()

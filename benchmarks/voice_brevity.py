@@ -1,8 +1,6 @@
 """Measure `voice_encoder.BREVITY`: how the prints of a clip's thirds differ from that of the whole."""
 
-import argparse
 import textwrap
-from pathlib import Path
 
 import numpy as np
 
@@ -10,14 +8,14 @@ from tenor.audio.measures import RATE
 from tenor.audio.voice_encoder import VoiceEncoder
 from tenor.audio.voice_phrases import sounding
 
-from .recordings import DATA, segments, sets
+from . import command_line
+from .recordings import segments, sets
 
 CLIP = round(1.8 * RATE)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA)
+    parser = command_line(__doc__)
     openings = sets(parser.parse_args().data)["openings"]
     speech = [sounding(segment.samples) for opening in openings for segment in segments(opening.path)[0]]
     clips = [sound[at : at + CLIP] for sound in speech for at in range(0, len(sound) - CLIP + 1, CLIP // 2)]
