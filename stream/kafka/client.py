@@ -68,9 +68,8 @@ class Producer:
         finally:
             try:
                 self._producer.close(timeout=5)
-            except (
-                KafkaTimeoutError
-            ):  # `close` gives up before it has stopped its thread, which retries for ever
+            except KafkaTimeoutError:
+                # `close` gives up before it has stopped its thread, which retries for ever.
                 self._producer._sender.force_close()  # pyright: ignore[reportAttributeAccessIssue]
 
     def feed(

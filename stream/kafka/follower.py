@@ -15,7 +15,7 @@ from ..errors import USER_ERRORS, TenorError
 from ..events import Caption, StoredEvent
 from ..meeting import Meeting
 from ..runner import Lane
-from ..server.engine import Audio, Progress, apply
+from ..server.engine import Audio, Progress, apply, progress_of
 from .history import History, Raw
 from .inbox import Inbox
 from .outages import RefusedError
@@ -217,7 +217,7 @@ class Follower:
 
     async def _report(self, meeting: Meeting, events: list[StoredEvent]) -> dict[str, int]:
         """Tell the gateway of a step. Gives the header that points from the step's events to it."""
-        progress = [Progress(name, t.now_s, t.speaking_since) for name, t in meeting.tracks.items()]
+        progress = progress_of(meeting)
         news = len(progress) != len(self._reported) or any(
             now.speaking_since != last.speaking_since or now.now_s >= last.now_s + REPORT_EVERY_S
             for now, last in zip(progress, self._reported, strict=True)

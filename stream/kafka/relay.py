@@ -76,9 +76,8 @@ class Relay:
                     await self._log.store.set_setting(self._setting, self._bookmark.model_dump_json())
                     self._remembered = self._bookmark.model_copy(deep=True)
                     remember_at = time.monotonic() + REMEMBER_EVERY_S
-            except (
-                Exception
-            ) as error:  # such as a full disk: the events stay in Kafka until that is put right
+            except Exception as error:
+                # Such as a full disk: the events stay in Kafka until that is put right.
                 known = isinstance(error, TenorError)
                 logger.error("Events wait in Kafka: %s", error, exc_info=not known)
                 for place, records in batch.items():

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from ...models import labels
+from ..errors import MeetingFinishedError
 from ..events import StoredEvent
 from ..settings import MeetingOptions
 
@@ -87,6 +88,14 @@ class Progress:
     track: str | None
     now_s: float
     speaking_since: float | None
+
+
+def progress_of(meeting: "Meeting") -> list[Progress]:
+    return [Progress(name, track.now_s, track.speaking_since) for name, track in meeting.tracks.items()]
+
+
+def ended(meeting: str) -> MeetingFinishedError:
+    return MeetingFinishedError(f"meeting {meeting} has ended")
 
 
 class Engine(Protocol):

@@ -15,7 +15,7 @@ from ..meeting import Meeting
 from ..playback import Playback
 from ..runner import LaneClosedError, Runner
 from ..settings import MeetingOptions
-from .engine import Audio, Flush, Input, Join, Progress, apply
+from .engine import Audio, Flush, Input, Join, Progress, apply, ended, progress_of
 from .errors import AnalysisError, StorageError
 from .log import Failed, Log
 from .sound import PIECE_S
@@ -85,7 +85,7 @@ class _Running:
         except Exception:
             logger.exception("Meeting %s failed", meeting.id)
             return AnalysisError("the analysis failed; connect again to go on from the last stored event")
-        progress = [Progress(name, t.now_s, t.speaking_since) for name, t in meeting.tracks.items()]
+        progress = progress_of(meeting)
         speaking = any(track.speaking_since is not None for track in progress)
         save = save or bool(events) or (speaking and meeting.now_s >= self._saved_s + SAVE_EVERY_S)
         if not speaking:
@@ -165,10 +165,9 @@ class LocalEngine:
     @contextmanager
     def _found(self, meeting: str) -> Generator[_Running]:
         """The running meeting. If it is set aside meanwhile, the caller learns why."""
-        ended = MeetingFinishedError(f"meeting {meeting} has ended")
         if not (running := self._running.get(meeting)):
-            raise ended
+            raise ended(meeting)
         try:
             yield running
         except LaneClosedError as error:
-            raise running.failure or ended from error
+            raise running.failure or ended(meeting) from error
