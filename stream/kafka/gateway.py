@@ -14,8 +14,8 @@ from aiokafka.errors import KafkaError
 from aiokafka.structs import RecordMetadata
 
 from ..admission import BusyError
-from ..errors import MeetingFinishedError, TenorError
-from ..server.engine import Audio, Input
+from ..errors import TenorError
+from ..server.engine import Audio, Input, ended
 from ..server.log import Failed, Log
 from ..settings import MeetingOptions
 from .cluster import Cluster
@@ -109,7 +109,7 @@ class Gateway:
         receipt = receipts[offset]
         await self._caught_up(meeting, receipt.next_seq)
         if receipt.late and not settled:
-            raise _ended(meeting)
+            raise ended(meeting)
         if receipt.refused:
             raise TenorError(receipt.refused)
         return receipt
@@ -145,16 +145,12 @@ class Gateway:
 
     def _link(self, meeting: str) -> _Link:
         if meeting not in self._links:
-            raise _ended(meeting)
+            raise ended(meeting)
         return self._links[meeting]
 
     def _unreachable(self, error: BaseException) -> BusyError:
         logger.warning("Cannot write to Kafka at %s: %r", self._cluster.broker, error)
         return BusyError(f"Kafka has not confirmed the meeting's input ({type(error).__name__})")
-
-
-def _ended(meeting: str) -> MeetingFinishedError:
-    return MeetingFinishedError(f"meeting {meeting} has ended")
 
 
 @asynccontextmanager
@@ -169,6 +165,9 @@ async def gateway(cluster: Cluster, log: Log) -> AsyncGenerator[Gateway]:
             max_batch_size=BATCH_BYTES,
             request_timeout_ms=round(STORE_S * 1000),
         )
+        # Yet aiokafka drops a batch whose partition has no leader in that time, and spends its sequence
+        # numbers, so that Kafka refuses all later ones for that partition (its issue 1017).
+        producer._message_accumulator._batch_ttl = math.inf  # pyright: ignore[reportPrivateUsage]
         stack.push_async_callback(_stop, producer)
         await producer.start()
         engine = Gateway(cluster, producer, log)

@@ -1,21 +1,28 @@
 """`tenor serve --broker`: the server's clients cannot tell that workers do the analysis."""
 
+import asyncio
 import json
 import re
 import subprocess
 import sys
+from contextlib import closing
 
 import httpx
 import pytest
+from aiokafka.cluster import ClusterMetadata
 from on_kafka.rig import as_json, until
 from server.running import Server, running
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from tenor.stream import MeetingOptions
 from tenor.stream.inputs import MAX_TRACKS
 from tenor.stream.kafka import gateway as gateway_module
 from tenor.stream.kafka.client import Producer
 from tenor.stream.kafka.topics import partition_of
+from tenor.stream.server.engine import Audio
+from tenor.stream.server.log import Log
+from tenor.stream.server.store import Store
 
 TOKEN = {"Authorization": "Bearer for-tests"}
 CLIENT = {"additional_headers": TOKEN, "open_timeout": 120, "proxy": None}
@@ -106,6 +113,25 @@ def test_without_workers_callers_are_told_and_their_words_wait(rig, analyzer, tm
         until(lambda: len(rig.records("audio", "alone")) > 1, "a sign that the meeting is not idle")
     line, alive, *_ = rig.records("audio", "alone")
     assert (json.loads(line.value)["text"], alive.value) == ("Anyone?", b"")
+
+
+def test_sound_outlasts_a_partition_that_has_no_leader_for_long(rig, tmp_path, monkeypatch):
+    monkeypatch.setattr(gateway_module, "STORE_S", 2)
+
+    async def speak(log):
+        async with gateway_module.gateway(rig.cluster, log) as engine:
+            await engine.open("m", MeetingOptions())
+            await engine.send("m", Audio(None, 16_000, b"before"))
+            await asyncio.to_thread(until, lambda: rig.records("audio"), "the first record")
+            with monkeypatch.context() as outage:
+                outage.setattr(ClusterMetadata, "leader_for_partition", lambda *_: -1)
+                await engine.send("m", Audio(None, 16_000, b"during"))
+                await asyncio.sleep(gateway_module.STORE_S + 1)
+            await engine.send("m", Audio(None, 16_000, b"afterwards"))
+
+    with closing(Store(tmp_path / "tenor.db")) as store:
+        asyncio.run(speak(Log(store)))
+    assert [record.value for record in rig.records("audio")] == [b"before", b"during", b"afterwards"]
 
 
 def test_what_happened_while_the_gateway_was_away_arrives_once(working, analyzer, tmp_path):
