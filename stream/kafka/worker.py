@@ -44,6 +44,7 @@ def _app(cluster: Cluster, partitions: int, scratch: str) -> faust.App:
         broker=[f"kafka://{address}" for address in cluster.broker.split(",")],
         broker_credentials=credentials,
         datadir=scratch,  # Faust makes folders there even for a Table in memory
+        env={},  # or APP_VERSION, BROKER_URL and many more common names would override these settings
         web_enabled=False,
         key_serializer="raw",
         value_serializer="raw",

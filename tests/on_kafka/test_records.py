@@ -1,5 +1,6 @@
 """The wire format, the settings and the schema. None of it needs a broker."""
 
+import asyncio
 import json
 import socket
 
@@ -11,6 +12,7 @@ from on_kafka.rig import ROOT, Rig, as_json
 from pydantic import ValidationError
 
 from tenor.stream import MeetingOptions, TenorError
+from tenor.stream.kafka import worker
 from tenor.stream.kafka.cluster import Cluster
 from tenor.stream.kafka.records import Record
 from tenor.stream.kafka.schema import schema
@@ -91,6 +93,16 @@ def test_brokers_may_be_typed_in_the_usual_ways():
     for typed in ("", "a:b", "a:99999", "http://a:1"):
         with pytest.raises(ValidationError, match="HOST:PORT"):
             Cluster(broker=typed)
+
+
+def test_variables_meant_for_other_programs_do_not_reach_faust(monkeypatch, tmp_path):
+    async def settings():
+        return worker._app(Cluster(broker="127.0.0.1:1"), 4, str(tmp_path)).conf
+
+    monkeypatch.setenv("APP_VERSION", "1.4.2")
+    monkeypatch.setenv("BROKER_URL", "redis://127.0.0.1:2")
+    found = asyncio.run(settings())
+    assert (found.id, list(map(str, found.broker_consumer))) == ("tenor.workers", ["kafka://127.0.0.1:1"])
 
 
 def test_an_unreachable_broker_is_one_line_from_every_command(tmp_path):
