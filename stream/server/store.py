@@ -118,7 +118,8 @@ class Store:
     def create(self, meeting: str, options: MeetingOptions, title: str) -> None:
         self.db.execute(
             "INSERT INTO meetings (id, created, title, options) VALUES (?, ?, ?, ?)"
-            " ON CONFLICT DO UPDATE SET options = excluded.options, title = excluded.title",
+            " ON CONFLICT (id) DO UPDATE"
+            " SET options = excluded.options, title = coalesce(nullif(excluded.title, ''), title)",
             (meeting, time.time(), title, options.model_dump_json()),
         )
 

@@ -1,8 +1,10 @@
 """Meetings over HTTP, and their events by subscription."""
 
+import asyncio
 import json
 import random
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from server.running import messages, running, until
@@ -10,7 +12,7 @@ from server.talking import BUILD, listen, numbered, open_socket, pcm, read_until
 from sounds import cut, word_errors, write
 from websockets.exceptions import InvalidStatus
 
-from tenor.stream import Meeting
+from tenor.stream import Meeting, MeetingOptions
 from tenor.stream.formats.exports import SUFFIXES
 from tenor.stream.server import store, subscriptions
 
@@ -229,3 +231,14 @@ def test_health_and_metrics(server, build):
         assert server.metric(stage) > before_s
         assert min(map(server.metric, ["tenor_meetings", "tenor_connections"])) >= 1
         assert min(map(server.metric, ["tenor_lag_seconds", "tenor_previews_dropped_total"])) >= 0
+
+
+def test_a_meeting_from_kafka_keeps_its_title_when_a_client_joins_it(tmp_path):
+    async def title(stored):
+        await stored.append("m", [], None)
+        await stored.describe("m", "Standup", {})
+        await stored.create("m", MeetingOptions(), "")
+        return (await stored.info("m")).title
+
+    with closing(store.Store(tmp_path / "tenor.db")) as stored:
+        assert asyncio.run(title(stored)) == "Standup"
