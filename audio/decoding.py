@@ -12,7 +12,7 @@ from av.audio.resampler import AudioResampler
 from av.error import ExitError, FFmpegError
 from numpy.typing import NDArray
 
-from .channels import to_float, to_mono, to_pcm16
+from .channels import MAX_CHANNELS, to_float, to_mono, to_pcm16
 from .errors import AudioError
 from .measures import Samples
 
@@ -49,6 +49,9 @@ class Recording:
         self._stream = streams[0]
         self.sample_rate: int = self._stream.sample_rate
         self.channels: int = self._stream.layout.nb_channels
+        if self.channels > MAX_CHANNELS:
+            self._container.close()
+            raise AudioError(f"{self.name} has {self.channels} channels; at most {MAX_CHANNELS} can be read")
         duration = self._container.duration
         self.duration_s: float | None = duration / av.time_base if duration else None
 
@@ -97,9 +100,8 @@ class Recording:
         if kind == "aac" or (kind == "mp3" and not stream.start_time):  # an MP3's header also gives its start
             return 0
         if kind == "wav" and isinstance(self._source, Path) and self._source.is_file():
-            with self._source.open(
-                "rb"
-            ) as file:  # FFmpeg quietly replaces a size that the file falls short of
+            # FFmpeg quietly replaces a size that the file falls short of.
+            with self._source.open("rb") as file:
                 size = int.from_bytes(file.read(8)[4:], "little")
             known = size < 0x7FFF0000  # programs that write to a pipe put the largest number here
             return known * (self.duration_s or 0) * size / self._source.stat().st_size
@@ -123,6 +125,8 @@ class Recording:
                     yield frame
         except FFmpegError as error:
             self.damage = f"{self.name} breaks off at {reached_s:.1f} s: {_reason(error)}"
+        except IndexError:
+            pass  # after the last frame, PyAV flushes streams that began part-way, which it never listed
 
 
 def _reason(error: FFmpegError) -> str:

@@ -2,6 +2,7 @@ import io
 import os
 import threading
 import wave
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -76,6 +77,23 @@ def test_joined_mp3s_are_not_damaged(tmp_path, demo):
     path.write_bytes(path.read_bytes() * 2)
     samples, damage = read(path)
     assert (round(len(samples) / RATE), damage) == (10, None)
+
+
+def test_a_broadcast_may_gain_a_stream_part_way(tmp_path, demo):
+    radio = write(tmp_path / "a.ts", cut(demo, 0, 2), "aac").read_bytes()
+    with av.open(later := io.BytesIO(), "w", "mpegts", options={"mpegts_start_pid": "300"}) as container:
+        picture = container.add_stream("mpeg2video", 25, width=32, height=32)
+        container.mux([*picture.encode(av.VideoFrame(32, 32, "yuv420p")), *picture.encode(None)])
+    samples, damage = read(SimpleNamespace(read=io.BytesIO(radio + later.getvalue()).read))  # as a pipe
+    assert (round(len(samples) / RATE), damage) == (2, None)
+
+
+def test_too_many_channels_are_refused_by_their_number(tmp_path):
+    with wave.open(str(tmp_path / "a.wav"), "w") as file:
+        file.setparams((65, 2, RATE, 0, "NONE", ""))
+        file.writeframes(bytes(65 * 3200))
+    with pytest.raises(AudioError, match="65 channels"):
+        read(tmp_path / "a.wav")
 
 
 def test_a_hole_in_the_timeline_is_silence(tmp_path, demo):
