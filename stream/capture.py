@@ -5,9 +5,9 @@ import logging
 import queue
 import re
 import threading
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Generator, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -129,9 +129,16 @@ def from_device(wanted: str | None) -> Sound:
             raise portaudio.CallbackStop
         heard.put((block.copy(), status.input_overflow))
 
+    @contextmanager
+    def explained() -> Generator[None]:
+        try:
+            yield
+        except portaudio.PortAudioError as error:
+            raise TenorError(f"cannot record from {device.name}: {error}") from error
+
     def read() -> Iterator[bytes]:
         zeros = 0
-        with stream:
+        with explained(), stream:
             for count, (block, overflowed) in enumerate(_until_stalled(heard), 1):
                 zeros += not block.any()
                 if zeros == count == MUTE_S // BLOCK_S:
@@ -143,7 +150,7 @@ def from_device(wanted: str | None) -> Sound:
             f"{device.name} was disconnected, or its analysis fell {BACKLOG_S / 60:.0f} minutes behind"
         )
 
-    try:
+    with explained():
         stream = portaudio.InputStream(
             device=device.number,
             samplerate=device.sample_rate,
@@ -151,8 +158,6 @@ def from_device(wanted: str | None) -> Sound:
             blocksize=round(BLOCK_S * device.sample_rate),
             callback=keep,
         )
-    except portaudio.PortAudioError as error:
-        raise TenorError(f"cannot record from {device.name}: {error}") from error
     return Sound(device.name, device.sample_rate, read())
 
 
@@ -186,4 +191,6 @@ def _without_login(text: str) -> str:
 def from_raw(pipe: IO[bytes], sample_rate: int) -> Sound:
     """Mono 16-bit little-endian samples with no header."""
     size = 2 * round(BLOCK_S * sample_rate)
-    return Sound("the stream", sample_rate, iter(lambda: pipe.read(size), b""))
+    blocks = iter(lambda: pipe.read(size), b"")
+    # Whole samples only: after a lost connection, half of one would turn all later sound into noise.
+    return Sound("the stream", sample_rate, (block + pipe.read(len(block) % 2) for block in blocks))

@@ -27,6 +27,7 @@ Tracks = Mapping[str | None, Sound]
 Show = Callable[[Event], None]
 
 RECONNECT_S = 60.0
+KEEP_ALIVE_S = 10.0
 PASSING = (500, 502, 504)  # uvicorn answers 500 to a handshake while it stops, and a proxy the others
 REFUSALS = (1000, 1003, 1007, 1008)
 """Close codes that mean the server wants no more of this track, so that reconnecting would not help."""
@@ -141,8 +142,11 @@ class Remote:
         deadline = time.monotonic() + RECONNECT_S
         while True:
             try:
-                # A ping may wait long behind sound that the server is holding back.
-                return await connect(address, additional_headers=self._headers, ping_timeout=None)
+                # A ping may wait long behind sound that the server is holding back, and a turn or a summary
+                # can be over the default limit of 1 MiB.
+                return await connect(
+                    address, additional_headers=self._headers, ping_timeout=None, max_size=None
+                )
             except (OSError, InvalidHandshake) as error:
                 if isinstance(error, InvalidStatus) and error.response.status_code not in PASSING:
                     raise _refusal(error.response.status_code, bytes(error.response.body)) from error
@@ -182,7 +186,7 @@ class _Link:
         while True:
             if not self._socket:
                 self._socket = await self._open_socket()
-                self._reading = asyncio.create_task(_discard(self._socket))
+                self._reading = asyncio.create_task(_tend(self._socket))
             try:
                 return await self._socket.send(message)
             except ConnectionClosed as closed:
@@ -199,8 +203,12 @@ class _Link:
             await self._reading
 
 
-async def _discard(socket: ClientConnection) -> None:
-    """Read a track's results, which the meeting's events repeat, or the server would find a slow reader."""
+async def _tend(socket: ClientConnection) -> None:
+    """Keep the server from dropping a track: as a slow reader, or as gone while its source pauses."""
     with suppress(ConnectionClosed):
-        async for _ in socket:
-            pass
+        while True:
+            try:
+                async with asyncio.timeout(KEEP_ALIVE_S):
+                    await socket.recv()  # a result, which the meeting's events repeat
+            except TimeoutError:
+                await socket.send(json.dumps({"type": "KeepAlive"}))

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import io
 import json
 import os
 import queue
@@ -14,14 +15,16 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
 from server.running import running
 
 from tenor.audio.errors import AudioError
-from tenor.stream import MeetingOptions, TenorError, capture
+from tenor.stream import MeetingOptions, TenorError, capture, listening
 from tenor.stream.listening import Remote, listen_here
+from tenor.stream.server import listen as endpoint
 
 TENOR = [str(Path(sys.executable).with_name("tenor")), "listen"]
 TOKEN = "a-long-enough-token"
@@ -117,18 +120,64 @@ def test_listening_goes_on_through_a_restart_of_the_server(analyzer, pcm, tmp_pa
     with ThreadPoolExecutor() as pool:
         with running(analyzer, tmp_path) as server:
             remote = Remote(server.url, None, None, MeetingOptions())
-            listening = pool.submit(asyncio.run, remote.listen({"Ana": sound}, shown.append))
+            sending = pool.submit(asyncio.run, remote.listen({"Ana": sound}, shown.append))
             blocks.put(pcm[: 2 * 5 * 16_000])
             while not any(event.type == "utterance" for event in shown):
                 time.sleep(0.05)
         with running(analyzer, tmp_path, port=server.http.base_url.port) as server:
             blocks.put(pcm[2 * 5 * 16_000 :])
             blocks.put(None)
-            listening.result()
+            sending.result()
             stored = server.events(shown[0].meeting)
     assert [event.model_dump(mode="json") for event in shown if event.type != "caption"] == stored
     assert "morning" in words(stored)
     assert "build" in words(stored)
+
+
+def test_a_source_may_pause_for_longer_than_the_server_waits(server, monkeypatch):
+    monkeypatch.setattr(endpoint, "SILENT_S", 1)
+    monkeypatch.setattr(listening, "KEEP_ALIVE_S", 0.05)
+
+    def paused():
+        yield bytes(32_000)
+        time.sleep(2 * endpoint.SILENT_S)
+        yield bytes(32_000)
+
+    shown = []
+    remote = Remote(server.url, None, None, MeetingOptions())
+    asyncio.run(remote.listen({"Ana": capture.Sound("a", 16_000, paused())}, shown.append))
+    assert shown[-1].duration_s == pytest.approx(2, abs=0.1)
+
+
+def test_an_event_of_any_size_is_shown(server):
+    shown = []
+    remote = Remote(server.url, None, None, MeetingOptions())
+    for start in range(3):
+        server.say(remote.dashboard.split("/")[-1], "🙂" * 100_000, start=start, end=start + 1)
+    listened = remote.listen({"Ben": capture.Sound("a", 16_000, iter([]))}, shown.append)
+    asyncio.run(asyncio.wait_for(listened, 20))
+    assert max(len(event.model_dump_json().encode()) for event in shown) > 2**20
+    assert shown[-1].type == "summary"
+
+
+def test_raw_blocks_hold_whole_samples_since_any_may_begin_a_connection():
+    reader, writer = os.pipe()
+    with io.FileIO(reader) as pipe, io.FileIO(writer, "w") as source:
+        source.write(b"abc")
+        late = threading.Timer(0.2, source.write, [b"d"])
+        late.start()
+        block = next(capture.from_raw(pipe, 16_000).pcm)
+        late.join()
+    assert block == b"abcd"
+
+
+def test_a_device_that_opens_but_will_not_start_is_named(monkeypatch):
+    portaudio = MagicMock(PortAudioError=RuntimeError)
+    portaudio.InputStream().__enter__.side_effect = RuntimeError("Error starting stream")
+    monkeypatch.setattr(capture, "_portaudio", lambda: portaudio)
+    monkeypatch.setattr(capture, "devices", lambda: [capture.Device(0, "USB Mic", "MME", 1, 48_000, True)])
+    with pytest.raises(TenorError, match="cannot record from USB Mic: Error starting"):
+        next(capture.from_device(None).pcm)
 
 
 def test_listening_stops_when_someone_else_ends_the_meeting(server):
