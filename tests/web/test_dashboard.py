@@ -2,11 +2,14 @@
 
 import base64
 import re
+from unittest.mock import AsyncMock
 
 from playwright.sync_api import expect
 from server.running import running
 from web.material import MARKUP, write_wav
 from websockets.sync.client import connect
+
+from tenor.stream.server.uploads import Uploads
 
 TOKEN = "a-long-enough-token"
 SECOND = re.compile("build|tests|Friday")  # any of them, since a busy machine's microphone stutters
@@ -112,6 +115,16 @@ def test_a_dropped_file_is_analysed_and_a_bad_one_explained(page, server, openin
         expect(finals(page).filter(has_text=words)).to_be_visible()
     expect(page.get_by_role("alert")).to_be_empty()
     expect(page.get_by_role("navigation").get_by_role("listitem")).to_have_count(2)
+
+
+def test_a_file_under_analysis_is_not_live_after_a_reload(page, server, opening, monkeypatch):
+    monkeypatch.setattr(Uploads, "_analyse", AsyncMock())  # so that it never ends
+    page.goto(server.url)
+    page.locator("input[type=file]").set_input_files(opening)
+    page.wait_for_url("**/meetings/*")
+    page.reload()
+    expect(page.locator(".heading .status")).to_have_text("Analysing…")
+    expect(page.get_by_role("navigation").get_by_role("listitem")).to_contain_text("Analysing")
 
 
 def test_rename_export_air_and_delete(page, server):

@@ -3,7 +3,7 @@
 import { Server, givenToken, meetingPath } from "../server.js";
 import { h } from "../view/dom.js";
 import { Capture, openSound, release } from "./capture.js";
-import { MeetingPage } from "./meeting-page.js";
+import { MeetingPage, uploadId } from "./meeting-page.js";
 import { ask, dismiss, field, warn } from "./notices.js";
 import { Sidebar, pageOf } from "./sidebar.js";
 import { startPage } from "./start-page.js";
@@ -17,8 +17,6 @@ class App {
   operator = false;
   onAir = null;
   capture = null;
-  /** The meetings that this tab made from files. */
-  uploads = new Set();
   #main = document.querySelector("main");
   #page = null;
   #pages = 1; // of the list of meetings
@@ -60,7 +58,7 @@ class App {
           this.server.call("GET", "/healthz").catch(({ message }) => ({ notice: message })),
         ]);
         this.onAir = air.meeting;
-        this.#sidebar.draw({ ...listed, onAir: this.onAir, uploads: this.uploads, notice });
+        this.#sidebar.draw({ ...listed, onAir: this.onAir, notice });
       } catch (error) {
         this.#sidebar.notice = error.message;
       }
@@ -97,10 +95,7 @@ class App {
   async upload(files) {
     dismiss();
     for (const file of files) {
-      const id = [...crypto.getRandomValues(new Uint8Array(6))]
-        .map((byte) => byte.toString(16).padStart(2, "0"))
-        .join("");
-      this.uploads.add(id);
+      const id = uploadId();
       const busy = document.body.appendChild(h("p.busy", { role: "status" }, `Sending ${file.name}…`));
       const path = meetingPath(id, `/upload?${new URLSearchParams({ filename: file.name })}`);
       const sent = this.server.call("POST", path, file).finally(() => busy.remove());

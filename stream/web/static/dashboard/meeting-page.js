@@ -18,6 +18,11 @@ const DRAWN = "utterance,revision,topic,gap,summary,caption"; // not turns, whic
 
 export const titleOf = ({ title, id }) => title || id;
 
+// The id marks a meeting as made from a file, so that every tab and viewer can tell that it is not live.
+export const uploadId = () =>
+  `upload-${[...crypto.getRandomValues(new Uint8Array(6))].map((byte) => byte.toString(16).padStart(2, "0")).join("")}`;
+export const isLive = ({ id, finished }) => !finished && !/^upload-[0-9a-f]{12}$/.test(id);
+
 export class MeetingPage {
   #app;
   #info;
@@ -35,7 +40,7 @@ export class MeetingPage {
     this.#view = new MeetingView({
       heading: h("div.heading", {}, this.#heading, this.#status),
       actions: [this.#controls, this.#exportMenu(), app.operator && this.#moreMenu()],
-      live: !info.finished && !app.uploads.has(info.id),
+      live: isLive(info),
       onRename: app.operator && ((names) => this.#change({ names })),
     });
     this.#view.names = info.names;
@@ -69,8 +74,8 @@ export class MeetingPage {
 
   draw() {
     const { id, finished } = this.#info;
-    const { operator, onAir, capture, uploads } = this.#app;
-    const live = !finished && !uploads.has(id);
+    const { operator, onAir, capture } = this.#app;
+    const live = isLive(this.#info);
     this.#heading.textContent = titleOf(this.#info);
     document.title = `${titleOf(this.#info)} · Tenor`;
     const status = !this.#connected ? "Reconnecting…" : finished ? "" : live ? "Live" : "Analysing…";

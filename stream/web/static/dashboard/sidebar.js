@@ -2,7 +2,7 @@
 
 import { h, sync } from "../view/dom.js";
 import { duration } from "../view/wording.js";
-import { titleOf } from "./meeting-page.js";
+import { isLive, titleOf } from "./meeting-page.js";
 
 const THEMES = { Auto: "", Light: "light", Dark: "dark" };
 const WHEN = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
@@ -33,7 +33,7 @@ export class Sidebar {
     );
   }
 
-  draw({ meetings, more, onAir, uploads, notice }) {
+  draw({ meetings, more, onAir, notice }) {
     sync(
       this.#list,
       meetings.map(({ id }) => id),
@@ -41,11 +41,11 @@ export class Sidebar {
     );
     meetings.forEach((info, at) => {
       const link = this.#list.children[at].firstChild;
-      const open = uploads.has(info.id) ? "Analysing" : "Live";
+      const open = isLive(info) ? "Live" : "Analysing";
       const state = info.id === onAir ? "On air" : info.finished ? duration(info.duration_s) : open;
       link.firstChild.textContent = link.title = titleOf(info);
       link.lastChild.textContent = `${WHEN.format(info.created * 1000)} · ${state}`;
-      link.classList.toggle("live", !info.finished && open === "Live");
+      link.classList.toggle("live", isLive(info));
       link.ariaCurrent = link.pathname === location.pathname ? "page" : null;
     });
     this.#older.hidden = !more;
