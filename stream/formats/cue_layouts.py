@@ -18,6 +18,7 @@ from .times import CLOCK, clock_s
 _TIMING = re.compile(
     rf"(?P<open>\[)?(?P<start>{CLOCK}) ?(?:-{{1,2}}|[\u2013\u2014])> ?(?P<end>{CLOCK})(?(open)\]|(?!\S))"
 )
+_SETTINGS = re.compile(r"(?:\w+:\S+(?: |$))*")  # where to show a cue: "X1:40 X2:600" or "align:start"
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)? ([^<>]*)>")
 _TAG = re.compile(r"</?(?:[biucv]|font|lang|ruby|rt)(?:[ .][^<>]*)?>|<\d[\d:.]*>|\{\\[^{}]*\}", re.IGNORECASE)
 
@@ -39,7 +40,9 @@ def timed_cues(source: list[str]) -> list[Cue]:
         start, end = (clock_s(timing[side], at + 1, counts_ms=counts_ms) for side in ("start", "end"))
         if end < start:
             raise FileError(f"the cue {quoted(timing[0])} ends before it starts", at + 1)
-        same_line = [lines[at][timing.end() :].strip()] if timing["open"] else []
+        rest = lines[at][timing.end() :].strip()
+        is_speech = timing["open"] or not (is_vtt or _SETTINGS.fullmatch(rest))
+        same_line = [rest] if is_speech else []
         body = _payload(same_line + lines[at + 1 : following], is_last=following == len(lines), is_vtt=is_vtt)
         if body:
             blocks.append((start, end, body))
@@ -94,9 +97,8 @@ def _share(parts: list[tuple[str | None, str]], start: float, end: float) -> lis
 
 def _voices(payload: str, start: float, end: float) -> list[Cue]:
     parts = [_plain(part, unescape=True) for part in ["", *_VOICE.split(payload)]]
-    return _share(
-        [(name or None, text) for name, text in zip(parts[::2], parts[1::2], strict=True)], start, end
-    )
+    said = [(name or None, text) for name, text in zip(parts[::2], parts[1::2], strict=True)]
+    return _share(said, start, end)
 
 
 def _prefixed(body: list[str], names: set[str], start: float, end: float) -> list[Cue]:

@@ -15,7 +15,11 @@ from ..errors import TenorError
 MAX_BYTES = 50_000_000  # an hour of talk is about 0.1 MB as captions
 MAX_UNPACKED_BYTES = 200_000_000
 
-_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u200b\ufeff\ud800-\udfff]")
+_INVISIBLE = re.compile(
+    r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ud800-\udfff]"  # colours, controls, surrogates
+    r"|[\xad\u200b\u2060\ufeff]"  # hints on where to break a line
+    r"|[\u200e\u200f\u202a-\u202e\u2066-\u2069]"  # marks of writing direction
+)
 
 
 class FileError(TenorError):
@@ -41,10 +45,8 @@ def reading(path: Path) -> Generator[None]:
 def read_lines(path: Path) -> list[str]:
     """The lines of a text file, whatever its encoding and line ends."""
     data = path.read_bytes()
-    encoding = chardet.detect(data, max_bytes=MAX_BYTES, prefer_superset=True, no_match_encoding=None)[
-        "encoding"
-    ]
-    if encoding is None:
+    detected = chardet.detect(data, max_bytes=MAX_BYTES, prefer_superset=True, no_match_encoding=None)
+    if (encoding := detected["encoding"]) is None:
         raise FileError("this is not a text file")
     try:
         return re.split(r"\r*\n|\r", data.decode(encoding))
@@ -64,14 +66,6 @@ def office_file(path: Path) -> Generator[BinaryIO]:
             raise
         except Exception as error:  # zipfile, zlib and the XML parsers have no common error class
             raise FileError(f"this is not a {path.suffix} file, or it is damaged or encrypted") from error
-
-
-def read_word_lines(path: Path) -> list[str]:
-    """The lines of a Word document's paragraphs."""
-    import docx
-
-    with office_file(path) as file:
-        return [line for paragraph in docx.Document(file).paragraphs for line in paragraph.text.split("\n")]
 
 
 def tidy(text: str) -> str:

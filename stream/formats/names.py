@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 
+from ..sentences import ends_sentence
+
 PREFIX = re.compile(r"(?:>> ?|- )?(?P<speaker>[^:?!]{1,60}?) ?(?::(?: |$)|\uff1a)(?P<text>.*)")
 _PARTICLES = {"al", "bin", "da", "de", "del", "der", "di", "la", "le", "van", "von"}
 _FRONT_MATTER = {"attendees", "date", "duration", "participants", "speakers", "title"}
@@ -14,6 +16,11 @@ def is_short(name: str) -> bool:
 
 def is_capitalised(name: str) -> bool:
     return not any(word[0].islower() and word not in _PARTICLES for word in name.split())
+
+
+def could_be_name(line: str) -> bool:
+    """Whether a whole line is short, and has none of the punctuation of speech."""
+    return line[:1].isalpha() and is_short(line) and not (":" in line or ends_sentence(line, None))
 
 
 def speaker_names(texts: list[str]) -> set[str]:

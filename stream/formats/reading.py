@@ -1,5 +1,6 @@
 """Reading a transcript, whichever tool wrote it."""
 
+import re
 from pathlib import Path
 from statistics import median
 from typing import get_args
@@ -8,10 +9,11 @@ from ...models.labels import Act
 from . import tables
 from .cue_layouts import timed_cues
 from .cues import Cue, Line, complete, sentences
-from .files import FileError, quoted, read_lines, read_word_lines, reading
-from .tables import Record, read_table
+from .files import FileError, quoted, read_lines, reading
+from .tables import Record, headed_records, read_table
 from .text_layouts import text_cues
 from .times import cell_s, decimal_mark
+from .word import read_word
 
 __all__ = ["SUFFIXES", "Line", "is_transcript", "read_transcript", "row_cues"]
 
@@ -40,7 +42,13 @@ def read_transcript(path: Path) -> list[Line]:
 
 def _document_cues(path: Path) -> list[Cue]:
     suffix = path.suffix.lower()
-    source = read_word_lines(path) if suffix == ".docx" else read_lines(path)
+    if suffix == ".docx":
+        source, rows = read_word(path)
+        if records := headed_records(rows, ["text"], ["speaker", "start", "end"]):
+            return row_cues(records)
+    else:
+        # Text that was pasted from a word processor has its soft line breaks as characters of their own.
+        source = [part for line in read_lines(path) for part in re.split("[\v\u2028\u2029]", line)]
     cues = timed_cues(source)
     if not cues and suffix in (".vtt", ".srt"):
         raise FileError("found no cue: a line such as '00:00:01.200 --> 00:00:04.050' with words under it")
@@ -56,16 +64,14 @@ def row_cues(records: list[Record]) -> list[Cue]:
     for record in records:
         start, end = (cell_s(record[side], record.line, mark=mark) for side in ("start", "end"))
         if start is not None and end is not None and end < start:
-            raise FileError(
-                f"the end {quoted(record['end'])} is before the start {quoted(record['start'])}", record.line
-            )
+            cause = f"the end {quoted(record['end'])} is before the start {quoted(record['start'])}"
+            raise FileError(cause, record.line)
         act = _ACTS.get(record["act"].lower())
         if has_acts and record["act"] and not act:
             cause = f"{quoted(record['act'])} is not an act ({', '.join(_ACTS)}); rename it or the column"
             raise FileError(cause, record.line)
-        cues.append(
-            Cue(record["text"], record["speaker"], start, end, record["timed"].lower() != "false", act)
-        )
+        timed = record["timed"].lower() != "false"
+        cues.append(Cue(record["text"], record["speaker"], start, end, timed, act))
     _refuse_milliseconds(cues)
     return cues
 

@@ -6,8 +6,10 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import time
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from .files import FileError, office_file, quoted, read_lines, tidy
 
@@ -61,11 +63,17 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str]) -> 
     return list(_records(grid, columns, header))
 
 
+def headed_records(rows: list[list[str]], required: Sequence[str], optional: Sequence[str]) -> list[Record]:
+    """The rows of a document's table, or none if no header names the required columns and another."""
+    grid = enumerate(rows, 1)
+    columns, header = _find_header(grid, required, [*required, *optional])
+    return list(_records(grid, columns, header)) if columns.keys() > set(required) else []
+
+
 def _ways_to_split(lines: list[str]) -> list[_Grid]:
     def rows(delimiter: str) -> _Grid:
-        reader = csv.reader(
-            (line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True, strict=True
-        )
+        ended = (line + "\n" for line in lines)
+        reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=True)
         while True:
             number = reader.line_num + 1
             try:
@@ -73,9 +81,8 @@ def _ways_to_split(lines: list[str]) -> list[_Grid]:
             except StopIteration:
                 return
             except csv.Error as error:
-                raise FileError(
-                    f'a cell\'s quotes do not pair up ({error}); write " in a cell as ""', number
-                ) from None
+                cause = f'a cell\'s quotes do not pair up ({error}); write " in a cell as ""'
+                raise FileError(cause, number) from None
 
     return [rows(delimiter) for delimiter in ",;\t|"]
 
@@ -87,9 +94,15 @@ def _sheets(path: Path) -> list[_Grid]:
     with office_file(path) as file:
         for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
             sheet.reset_dimensions()  # pyright: ignore[reportAttributeAccessIssue]  # the stated size is often wrong
-            rows = [[_as_text(value) for value in row] for row in sheet.iter_rows(values_only=True)]
-            sheets.append(enumerate(rows, 1))
+            sheets.append(enumerate([[_as_shown(cell) for cell in row] for row in sheet.iter_rows()], 1))
     return sheets
+
+
+def _as_shown(cell: Any) -> str:
+    """Excel stores a typed `1:02` as an hour and two minutes. It is read as typed, as it is in CSV."""
+    if isinstance(cell.value, time) and cell.number_format in ("h:mm", "hh:mm") and not cell.value.second:
+        return f"{cell.value:%H:%M}"
+    return _as_text(cell.value)
 
 
 def _as_text(value: object) -> str:
@@ -166,12 +179,14 @@ def _records(grid: _Grid, columns: dict[str, int], header: list[str]) -> Iterato
 def _record(line: int, cells: list[str], columns: dict[str, int], header: list[str]) -> Record:
     # An apostrophe before a formula's first character is how a CSV file marks the cell as text.
     named = {column: re.sub(r"^'(?=[=+\-@])", "", tidy(cells[at])) for column, at in columns.items()}
+    if "speaker" in columns:
+        named["speaker"] = named["speaker"].rstrip(": ")
     if "audio" in columns:  # a file's name has to keep its spelling
         named["audio"] = cells[columns["audio"]].strip()
     for column in named.keys() & {"start", "end"}:
-        time = unicodedata.normalize("NFKC", named[column])
-        in_ms = time[-1:].isdigit() and ":" not in time and _heading(header[columns[column]])[1] == "ms"
-        named[column] = f"{time} ms" if in_ms else time
+        cell = unicodedata.normalize("NFKC", named[column])
+        in_ms = cell[-1:].isdigit() and ":" not in cell and _heading(header[columns[column]])[1] == "ms"
+        named[column] = f"{cell} ms" if in_ms else cell
     return Record(line, named)
 
 

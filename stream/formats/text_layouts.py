@@ -5,9 +5,10 @@ from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
 
+from ..sentences import ends_sentence
 from .cues import Cue
 from .files import tidy
-from .names import PREFIX, is_capitalised, speaker_names, split_name
+from .names import PREFIX, could_be_name, is_capitalised, speaker_names, split_name
 from .times import CLOCK, clock_s
 
 _ZOOM_HEADING = re.compile(rf"\[(?P<speaker>.{{1,80}})\] (?P<start>{CLOCK})(?P<text>)")
@@ -15,7 +16,9 @@ _HEADINGS = [
     _ZOOM_HEADING,
     # Ana (0:04): ...
     re.compile(rf"(?P<speaker>[^:]{{1,80}}?) [(\[](?P<start>{CLOCK})[)\]](?::|$) ?(?P<text>.*)"),
-    re.compile(rf"(?P<speaker>[^:]{{1,80}}?):? (?P<start>{CLOCK})(?P<text>)"),  # Otter and Teams
+    # Ana: [0:04] ...
+    re.compile(rf"(?P<speaker>[^:]{{1,80}}): [(\[](?P<start>{CLOCK})[)\]] ?(?P<text>.*)"),
+    re.compile(rf"(?P<speaker>[^:]{{1,80}}?)(?::| -)? (?P<start>{CLOCK})(?P<text>)"),  # Otter and Teams
 ]
 _LEADING_TIME = re.compile(rf"[(\[]?(?P<start>{CLOCK})[)\]]?(?: (?:- )?(?P<text>.*))?")
 _NOTICE = re.compile(
@@ -23,12 +26,45 @@ _NOTICE = re.compile(
     r"|.{1,80} (started|stopped) transcription|This editable transcript was computer generated.*"
 )
 _DAY_S = 24 * 3600
+_TITLE_LATE_S = 60  # people who talk at once can be a few seconds out of order
 
 
 def text_cues(source: list[str]) -> list[Cue]:
     """The cues, without the title and the notices that the tool put around them."""
     lines = ["" if _NOTICE.fullmatch(line) else line for line in map(tidy, source)]
-    return _headed_cues(lines, source) or _dialogue_cues(lines)
+    return _headed_cues(_with_headings(lines), source) or _dialogue_cues(_with_colons(lines))
+
+
+def _with_headings(lines: list[str]) -> list[str]:
+    """Where most times have a name above, after or below them, write each pair as `Name (0:04):`."""
+    filled = [at for at, line in enumerate(lines) if line]
+    times = {n: match for n, at in enumerate(filled) if (match := _LEADING_TIME.fullmatch(lines[at]))}
+    for step in (0, -1, 1):
+        names: dict[int, str] = {}
+        for n, following in pairwise([*times, len(filled) - min(step, 0)]):
+            has_speech = following - n > 1 + abs(step)
+            if has_speech and n + step >= 0 and bool(times[n]["text"]) == (step == 0):
+                names[n] = times[n]["text"] or lines[filled[n + step]]
+        names = {n: name for n, name in names.items() if could_be_name(name)}
+        counts = Counter(names.values())
+        likely = sum(is_capitalised(name) or counts[name] > 1 for name in names.values())
+        if likely >= max(2, 0.8 * len(times)) and len(counts) <= 2 + len(names) / 2:  # names recur
+            rewritten = {filled[n + step]: "" for n in names}
+            rewritten |= {filled[n]: f"{name} ({times[n]['start']}):" for n, name in names.items()}
+            return [rewritten.get(at, line) for at, line in enumerate(lines)]
+    return lines
+
+
+def _with_colons(lines: list[str]) -> list[str]:
+    """Where names stand alone on their lines, above what was said, write each as `Name:`."""
+    filled = [line for line in lines if line]
+    alone = [pair for pair in pairwise(filled) if could_be_name(pair[0]) and is_capitalised(pair[0])]
+    counts = Counter(name for name, _ in alone)
+    recurring = sum(count for count in counts.values() if count > 1)
+    if recurring < 0.2 * len(filled) or recurring <= _count_named(lines):
+        return lines
+    names = {name for name, said in alone if counts[name] > 1 or ends_sentence(said, None)}
+    return [f"{line}:" if line in names else line for line in lines]
 
 
 def _headed_cues(lines: list[str], source: list[str]) -> list[Cue]:
@@ -63,7 +99,12 @@ def _headed_cues(lines: list[str], source: list[str]) -> list[Cue]:
         heading = starts[at].groupdict()
         text = tidy(" ".join([heading.get("text", ""), *lines[at + 1 : following]]))
         cues.append(Cue(text, heading.get("speaker"), clock_s(heading["start"], at + 1)))
-    return _from_time_of_day(cues) if pattern is _ZOOM_HEADING else cues
+    if pattern is _ZOOM_HEADING:
+        return _from_time_of_day(cues)
+    # A title such as "Weekly Sync 10:25" passes for a heading, but its time is out of order.
+    first, *rest = cues
+    is_late = bool(rest) and (first.start or 0) > (rest[0].start or 0) + _TITLE_LATE_S
+    return rest if is_late and pattern is _HEADINGS[-1] and counts[first.speaker or ""] == 1 else cues
 
 
 def _count_named(lines: list[str]) -> int:

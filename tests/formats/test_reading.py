@@ -1,9 +1,9 @@
+import datetime
 import json
 import random
 import unicodedata
 from pathlib import Path
 
-import docx
 import openpyxl
 import pytest
 
@@ -58,6 +58,7 @@ SAVED_AS = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "macos": lambda text: unicodedata.normalize("NFD", text).replace("\n", "\r").encode(),
     "word processor": lambda text: text.replace("'", "\u2019").replace("the ", "the\u00a0").encode(),
+    "unseen marks": lambda text: text.replace("Tom", "\u200eTom").replace("budget", "bud\xadget").encode(),
     "trailing spaces": lambda text: text.replace("\n", " \n").rstrip().encode(),
 }
 
@@ -128,6 +129,13 @@ def test_names_are_told_from_speech(read, cues, expected):
         "Sync\nTue, Jan 5, 2027 10:25AM • 1:07\n\nSUMMARY KEYWORDS\nlaunch\n\nSPEAKERS\nAna, Ben\n\n"
         "Ana 00:01\nSee you at 10:30\n\nBen 00:04\nFine.\n\nTranscribed by https://otter.ai\n",
         "Ana (00:01):\nSee you at 10:30\n\nBen (00:04):\nFine.\n",
+        "Ana: [00:01] See you at 10:30\nBen: [00:04] Fine.\n",
+        "Ana - 0:01\nSee you at 10:30\nBen - 0:04\nFine.\n",
+        "Ana\n0:01\nSee you at 10:30\n\nBen\n0:04\nFine.\n",
+        "0:01\nAna\nSee you at 10:30\n\n0:04\nBen\nFine.\n",
+        "[00:00:01] Ana\nSee you at 10:30\n[00:00:04] Ben\nFine.\n",
+        "Weekly Sync 10:25\nRoom 2\nAna   0:01\vSee you at 10:30\nBen   0:04\u2028Fine.\n",
+        "0:01.000 --> 0:02.000 Ana: See you at 10:30\n0:04.000 --> 0:05.000 X1:40 X2:600\nBen: Fine.\n",
         "[00:00:01] Ana: See you at 10:30\n[00:00:04] Ben: Fine.\n",
         "Sync\nAttendees\nAna, Ben\nTranscript\nThis editable transcript was computer generated.\n"
         "00:00:01\nAna: See you\nat 10:30\n00:00:04\nBen: Fine.\nMeeting ended after 00:00:09 👋\n",
@@ -139,16 +147,19 @@ def test_other_text_layouts(read, text):
     assert [line.start for line in lines] == [1, 4]
 
 
-def test_a_teams_document(tmp_path):
-    document = docx.Document()
-    for text in ["Sync", "5 January 2027, 10:25", "1m 7s", "Ana started transcription"]:
-        document.add_paragraph(text)
-    for text in ["\nAna   0:03\nHello.\nReady?", "\nben   1:00:04\nYes.", "Ana stopped transcription"]:
-        document.add_paragraph(text)
-    document.save(tmp_path / "a.docx")
-    lines = read_transcript(tmp_path / "a.docx")
-    assert said(lines) == [("Ana", "Hello."), ("Ana", "Ready?"), ("ben", "Yes.")]
-    assert (lines[0].start, lines[2].start) == (3, 3604)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0:01\nWelcome\n0:04\nOK\n0:07\nOK\n",
+        "0:01\nso this is\nwhere we are\n0:04\nand that is\nwhere we go\n",
+        "".join(f"0:0{n}\nPART {n} OF\nTHE NEWS {n}\n" for n in range(8)),
+        "Part One\nWe met.\nPart Two\nWe left.\n",
+    ],
+)
+def test_short_lines_of_speech_are_not_names(read, text):
+    lines = read("a.txt", text)
+    assert {line.speaker for line in lines} == {"Unknown"}
+    assert " ".join(line.text for line in lines).split() == [word for word in text.split() if ":" not in word]
 
 
 @pytest.mark.parametrize("clocks", [("23:59:58", "00:00:03"), ("12:59:58", "01:00:03")])
@@ -179,6 +190,16 @@ def test_a_workbook_is_read_from_the_sheet_that_has_the_columns(tmp_path):
         sheet.append(row)
     book.save(tmp_path / "a.xlsx")
     assert read_transcript(tmp_path / "a.xlsx") == read_transcript(FOLDER / "expected.jsonl")
+
+
+@pytest.mark.parametrize(("shown_as", "start"), [("h:mm", 62), ("h:mm:ss", 3720)])
+def test_a_workbooks_time_is_read_as_it_is_shown(tmp_path, shown_as, start):
+    book = openpyxl.Workbook()
+    book.active.append(["start", "text"])
+    book.active.append([datetime.time(1, 2), "Hello."])
+    book.active["A2"].number_format = shown_as
+    book.save(tmp_path / "a.xlsx")
+    assert read_transcript(tmp_path / "a.xlsx")[0].start == start
 
 
 def test_missing_times_and_speakers_are_marked(read):
@@ -230,22 +251,7 @@ def test_size_limits(read, monkeypatch):
 @pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.name)
 def test_damaged_files_give_sound_lines_or_a_message(read, path):
     rng = random.Random(path.name)
-    scraps = [
-        b"\n",
-        b"\n\n",
-        b'"',
-        b":",
-        b" --> ",
-        b"<v ",
-        b">",
-        b";",
-        b"99",
-        b"-",
-        b"\0",
-        b"\xff",
-        b"[",
-        b"NOTE ",
-    ]
+    scraps = [b"\n", b"\n\n", b" --> ", b"<v ", b"99", b"NOTE ", *(bytes([c]) for c in b'":>;-[\0\xff')]
     readable = 0
     for _ in range(150):
         data = bytearray(path.read_bytes())
