@@ -149,10 +149,10 @@ export class Insights {
     return { index, start, title, facts };
   }
 
-  #quotation({ title, before, after, unanswered, ...passage }) {
+  #quotation({ title, before, after, note, ...passage }) {
     if (title != null) return h("li.heading", {}, title);
     const line = (spec, quote) => quote && h(spec, {}, h("bdi", {}, quote.name), " ", quote.text);
-    const reply = unanswered ? h("p.context", {}, h("em", {}, "No reply was heard")) : line("p.context", after);
+    const reply = note ? h("p.context", {}, h("em", {}, note)) : line("p.context", after);
     const lines = h("div", {}, line("p.context", before), line("p", passage), reply);
     return this.#entry(passage.index, h("span.time", {}, clock(passage.start)), lines);
   }

@@ -25,16 +25,21 @@ export function doubts(meeting) {
   });
 }
 
-/** Each question has `after`, someone else's reply, or is `unanswered` once it is too late for one. */
+/**
+ * Each question has `after`, the next words of someone else, or a `note` once it is too late for any.
+ * A reply can be given the asker's voice by mistake, so only silence shows that there was none.
+ */
 export function questions(meeting) {
   const asked = passages(meeting, isQuestion).filter(({ text }) => text.includes(" ")); // not "Right?"
-  const alone = new Set(meeting.remarks.map(({ speaker }) => speaker)).size < 2; // or speakers are unknown
+  const alone = new Set(meeting.remarks.map(({ speaker }) => meeting.nameOf(speaker))).size < 2; // or nobody is named
   return asked.map((passage) => {
     const next = meeting.remarks.slice(passage.last + 1, passage.last + 1 + NEARBY);
     const replies = next.filter(({ speaker }) => meeting.nameOf(speaker) !== passage.name);
     const reply = replies.find((remark) => !isMinor(remark)) ?? replies[0];
-    const unanswered = !reply && !alone && (next.length === NEARBY || Boolean(meeting.summary));
-    return { ...passage, after: reply && sentence(meeting, reply.index, passage.last + 1), unanswered };
+    if (reply) return { ...passage, after: sentence(meeting, reply.index, passage.last + 1) };
+    if (alone || (next.length < NEARBY && !meeting.summary)) return passage;
+    const note = next.length ? `The next remarks are also listed as ${passage.name}'s` : "No reply was heard";
+    return { ...passage, note };
   });
 }
 
