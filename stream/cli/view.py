@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Generator
 from contextlib import contextmanager
+from io import TextIOWrapper
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -72,35 +73,31 @@ class View:
             case Topic():
                 self._out.rule(_plain(f"{event.title} (from {_clock(event.start)})", "bold"), style="dim")
             case Gap():
-                self._out.print(
-                    f"{_clock(event.start)}  {event.end - event.start:.1f} s were lost", style="red"
-                )
+                lost_s = event.end - event.start
+                self._out.print(f"{_clock(event.start)}  {lost_s:.1f} s were lost", style="red")
             case Summary():
                 self._summary(event)
             case _:
                 pass
 
     def _speaker(self, name: str) -> Text:
-        return _plain(
-            name, self._colours.setdefault(name, f"bold {COLOURS[len(self._colours) % len(COLOURS)]}")
-        )
+        colour = self._colours.setdefault(name, COLOURS[len(self._colours) % len(COLOURS)])
+        return _plain(name, f"bold {colour}")
 
     def _utterance(self, utterance: Utterance) -> None:
         marks = [Text(utterance.role.label.replace("_", " "), "dim")] if utterance.role else []
         if utterance.certainness and utterance.certainness.label in CERTAINNESS:
             marks.append(CERTAINNESS[utterance.certainness.label])
         marks += [_plain(f"{head}: {label.label}", "dim") for head, label in utterance.labels.items()]
-        line = Text("  ").join([self._speaker(utterance.speaker), _plain(utterance.text), *marks])
+        time = _clock(utterance.start)
+        speaker, text = self._speaker(utterance.speaker), _plain(utterance.text)
         if self._out.is_terminal:
             row = Table.grid(Column(), Column(width=14), Column(ratio=1, overflow="fold"), Column(width=16))
             row.expand, row.padding = True, (0, 1)
-            time = Text(_clock(utterance.start), "dim")
-            row.add_row(
-                time, self._speaker(utterance.speaker), _plain(utterance.text), Text("\n").join(marks)
-            )
+            row.add_row(Text(time, "dim"), speaker, text, Text("\n").join(marks))
             self._out.print(row)
         else:  # one line each, for grep
-            self._out.print(_clock(utterance.start), line, soft_wrap=True, sep="  ")
+            self._out.print(time, speaker, text, *marks, soft_wrap=True, sep="  ")
 
     def _summary(self, summary: Summary) -> None:
         if not summary.speakers:
@@ -111,9 +108,8 @@ class View:
             roles = sorted(profile.roles, key=profile.roles.__getitem__, reverse=True)[:2]
             doubtful = str(profile.certainness.get("uncertain", 0)) if profile.certainness else ""
             mostly = ", ".join(roles).replace("_", " ")
-            speakers.add_row(
-                self._speaker(name), _clock(profile.talk_s), str(profile.turns), doubtful, mostly
-            )
+            talk = _clock(profile.talk_s)
+            speakers.add_row(self._speaker(name), talk, str(profile.turns), doubtful, mostly)
         topics = Table("From", "Topic", box=None, pad_edge=False)
         for chapter in summary.topics:
             topics.add_row(_clock(chapter.start), _plain(chapter.title))
@@ -125,6 +121,8 @@ def printer(as_json: bool, total_s: float | None = None) -> Generator[View]:
     """A view on stdout, with a progress bar on stderr if the length is known."""
     if not sys.stdout:
         raise TenorError("stdout is closed")
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # on Windows, a pipe or a file gets a narrow code page
     view = View(as_json, total_s)
     try:
         with view.status:

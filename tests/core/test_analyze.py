@@ -63,11 +63,15 @@ def test_a_transcript_is_shown_as_text_and_loads_no_whisper(tmp_path):
     assert answer.endswith("? uncertain")
 
 
+def test_letters_that_stdout_cannot_encode_do_not_stop_the_view(tmp_path):
+    result = analyze(transcript(tmp_path, ("Łukasz", "Hello.")), PYTHONIOENCODING="cp1252")
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "?ukasz  Hello." in result.stdout
+
+
 def test_each_file_or_channel_is_a_participant(tmp_path, demo):
-    nora, john = (
-        np.concatenate([cut(demo, 0, 5.3), silence(4.1)]),
-        np.concatenate([silence(5.3), cut(demo, 5.3, 9.4)]),
-    )
+    nora = np.concatenate([cut(demo, 0, 5.3), silence(4.1)])
+    john = np.concatenate([silence(5.3), cut(demo, 5.3, 9.4)])
     files = (
         write(tmp_path / "audioNora21234567890.m4a", nora, "aac", 32000),
         write(tmp_path / "john.flac", john, "flac"),
