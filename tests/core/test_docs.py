@@ -1,11 +1,14 @@
 import re
+import shlex
+import shutil
+import sys
 from pathlib import Path
 from typing import get_args
 
 import pytest
 
 from tenor.audio.measures import Prosody
-from tenor.stream import MeetingOptions, Settings
+from tenor.stream import MeetingOptions, Settings, cli
 from tenor.stream.events import Event, Profile
 
 ROOT = Path(__file__).parents[2]
@@ -17,6 +20,26 @@ def test_the_python_examples_run(page, capsys):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     exec("\n".join(blocks), {})
     assert capsys.readouterr().out
+
+
+def test_the_example_on_formats_turns_a_transcript_into_subtitles(tmp_path, monkeypatch):
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "formats.md").read_text(), re.DOTALL)
+    shutil.copy(ROOT / "tests" / "formats" / "transcripts" / "zoom.vtt", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    exec(code, {})
+    assert "Renée Okafor: Okay." in Path("sync.srt").read_text("utf-8")
+
+
+def test_the_shell_examples_use_commands_and_options_that_exist(monkeypatch):
+    blocks = re.findall(r"```sh\n(.*?)```", "".join(page.read_text() for page in PAGES), re.DOTALL)
+    commands = re.findall(r"(?<!\S)tenor .*", "".join(blocks))
+    assert len(commands) > 30
+    for command in commands:
+        # The whole line is parsed before --help takes effect.
+        monkeypatch.setattr(sys, "argv", [*shlex.split(command, comments=True), "--help"])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        assert stop.value.code == 0, command
 
 
 @pytest.mark.parametrize(

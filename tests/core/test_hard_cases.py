@@ -1,6 +1,7 @@
 """Sound on which live transcribers are known to fail."""
 
 import csv
+import re
 
 import numpy as np
 import pytest
@@ -50,10 +51,8 @@ def test_the_demo_has_its_words_speakers_doubt_and_topics(whole, script):
 def test_silence_noise_and_hum_give_no_words(analyzer):
     noise = np.random.default_rng(0).normal(0, 1, 5 * RATE)
     hum = 0.3 * np.sin(2 * np.pi * 50 * np.arange(5 * RATE) / RATE)
-    assert (
-        spoken(hear(analyzer, np.concatenate([silence(5), 1e-4 * noise, 0.2 * noise, hum, np.ones(RATE)])))
-        == ""
-    )
+    sound = np.concatenate([silence(5), 1e-4 * noise, 0.2 * noise, hum, np.ones(RATE)])
+    assert spoken(hear(analyzer, sound)) == ""
 
 
 def test_music_rain_and_applause_give_no_words(analyzer, shared):
@@ -62,9 +61,8 @@ def test_music_rain_and_applause_give_no_words(analyzer, shared):
     for path in paths:
         meeting = analyzer.meeting()
         with Playback([path]) as playback:
-            assert spoken([e for step in playback.into(meeting) for e in step] + meeting.finish()) == "", (
-                path.name
-            )
+            events = [event for step in playback.into(meeting) for event in step]
+        assert spoken(events + meeting.finish()) == "", path.name
 
 
 @pytest.mark.parametrize(
@@ -101,11 +99,31 @@ def test_talk_without_pauses_loses_no_word_at_a_cut(analyzer, demo, whole):
 
 
 @pytest.mark.parametrize("times", [1, 4])
-def test_a_lone_word_and_real_repeats_are_kept(analyzer, demo, whole, times):
+def test_a_lone_okay_and_its_real_repeats_are_kept(analyzer, demo, whole, times):
     okay = next(u for u in of_type(whole, "utterance") if normalise(u.text) in ("okay", "ok"))
     word = cut(demo, okay.start - 0.1, okay.end + 0.15)
     heard = spoken(hear(analyzer, np.concatenate([silence(1), *[word] * times, silence(1)])))
     assert normalise(heard).replace("okay", "ok").split() == ["ok"] * times
+
+
+@pytest.mark.parametrize(
+    ("word", "start_s", "end_s", "times"),
+    [("yes", 31.172, 31.472, 1), ("no", 63.952, 64.472, 1), ("20000", 65.022, 65.942, 4)],
+)
+def test_a_lone_answer_and_a_repeated_number_are_kept(analyzer, demo, word, start_s, end_s, times):
+    sound = [cut(demo, start_s, end_s), silence(0.2)] * times
+    heard = spoken(hear(analyzer, np.concatenate([silence(1), *sound, silence(1)])))
+    assert [re.sub(r"\W", "", each) for each in heard.lower().split()] == [word] * times
+
+
+def test_an_uh_that_whisper_does_not_write_is_kept_as_a_filled_pause(analyzer, demo):
+    uh = sum(np.sin(2 * np.pi * 110 * n * np.arange(RATE // 2) / RATE) / n for n in range(1, 36)) / 20
+    before, after = cut(demo, 5.6, 6.6), cut(demo, 6.6, 9.4)
+    fluent, hesitant = (
+        sum(u.prosody.filled_pause_s for u in of_type(hear(analyzer, np.concatenate(parts)), "utterance"))
+        for parts in ([before, after], [before, uh, after])
+    )
+    assert hesitant - fluent == pytest.approx(0.5, abs=0.15)
 
 
 def test_a_scrap_of_speech_gives_no_invented_repeats(analyzer, shared):

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import sys
 from dataclasses import replace
@@ -80,10 +81,8 @@ def test_calibration_finds_the_true_temperature():
 
 
 def test_scores_by_hand():
-    truth, chosen = (
-        np.eye(2, dtype=bool)[[0, 0, 0, 1]],
-        np.array([[0.9, 0.1], [0.8, 0.2], [0.3, 0.7], [0.4, 0.6]]),
-    )
+    truth = np.eye(2, dtype=bool)[[0, 0, 0, 1]]
+    chosen = np.array([[0.9, 0.1], [0.8, 0.2], [0.3, 0.7], [0.4, 0.6]])
     scores = Scores("", ("a", "b"), chosen, truth)
     assert scores.of_class(1) == pytest.approx((2 / 3, 2 / 3, 0.5))
     assert scores.confusion().tolist() == [[2, 1], [0, 1]]
@@ -129,6 +128,14 @@ def test_times_change_nothing_for_a_head_that_was_trained_without_them(trained, 
     head, row = Head.load(trained, encoder), Row("Where is it?", "User", 50, 59)
     vector = encoder.encode(row.text)
     assert head.label(HeadState(), row, vector) == head.label(HeadState(), replace(row, timed=False), vector)
+
+
+def test_the_example_in_the_docs_reports_the_predicted_action(trained, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "heads.md").read_text()
+    (code,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    monkeypatch.chdir(trained.parent)
+    exec(code, names := {})
+    assert b'"search"' in names["meeting"].snapshot()
 
 
 def test_a_meeting_carries_the_labels(trained):
