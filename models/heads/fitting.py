@@ -38,9 +38,8 @@ def fit(steps: Steps, train: Indexes, *, loss: Loss, several: bool, seed: int = 
     torch.manual_seed(seed)
     network = _untrained(steps, train)
     if loss != "dam":  # the AUC margin weighs all classes alike
-        network.expect(
-            *(torch.from_numpy(truth[train].sum(0)) for truth in (steps.labels, steps.next_action))
-        )
+        counts = [torch.from_numpy(truth[train].sum(0)) for truth in (steps.labels, steps.next_action)]
+        network.expect(*counts)
     updates = int(np.clip(EPOCHS * len(train) // BATCH, MIN_UPDATES, MAX_UPDATES))
     optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, updates)

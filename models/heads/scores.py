@@ -93,9 +93,8 @@ class Scores:
         """True classes by chosen ones. A label that was missed counts under the row's likeliest class."""
         rows, true = np.nonzero(self.truth)
         counts = np.zeros((len(self.classes),) * 2, np.int64)
-        np.add.at(
-            counts, (true, np.where(self.chosen[rows, true], true, self.probabilities.argmax(1)[rows])), 1
-        )
+        predicted = np.where(self.chosen[rows, true], true, self.probabilities.argmax(1)[rows])
+        np.add.at(counts, (true, predicted), 1)
         return counts
 
 

@@ -4,6 +4,7 @@ import asyncio
 import json
 import time
 import webbrowser
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -38,10 +39,8 @@ async def _demo(data: Path, port: int, browser: bool, realtime: bool, as_json: b
     from ..server.settings import ServerSettings
 
     async def show(url: str) -> None:
-        echo(
-            f"The dashboard is at {url}/meetings/{MEETING} and the overlay at {url}/overlay/{MEETING}",
-            err=True,
-        )
+        dashboard, overlay = f"{url}/meetings/{MEETING}", f"{url}/overlay/{MEETING}"
+        echo(f"The dashboard is at {dashboard} and the overlay at {overlay}", err=True)
         await _play(url, browser, realtime, as_json)
         if browser:
             echo("The recording has ended. The dashboard stays up until Ctrl-C.", err=True)
@@ -73,12 +72,11 @@ async def _play(url: str, browser: bool, realtime: bool, as_json: bool) -> None:
     with Recording(DEMO) as recording:
         rate, samples = recording.sample_rate, np.concatenate(list(recording.pcm16()))
     address = url.replace("http", "ws", 1)
+    open_socket = partial(connect, proxy=None, ping_interval=None)
 
     async def speak(client: httpx.AsyncClient) -> None:
         query = f"meeting={MEETING}&encoding=linear16&sample_rate={rate}"
-        async with connect(
-            f"{address}/v1/listen?{query}", proxy=None, max_queue=None, ping_interval=None
-        ) as socket:
+        async with open_socket(f"{address}/v1/listen?{query}", max_queue=None) as socket:
             began, step = time.monotonic(), int(rate * STEP_S)
             for start in range(0, len(samples), step):
                 await asyncio.sleep(began + (start + step) / rate - time.monotonic() if realtime else 0)
@@ -88,9 +86,7 @@ async def _play(url: str, browser: bool, realtime: bool, as_json: bool) -> None:
         (await client.post(f"/v1/meetings/{MEETING}/finish")).raise_for_status()
 
     async def read() -> None:
-        async with connect(
-            f"{address}/v1/meetings/{MEETING}/events", proxy=None, ping_interval=None
-        ) as events:
+        async with open_socket(f"{address}/v1/meetings/{MEETING}/events") as events:
             with printer(as_json) as show:
                 async for message in events:
                     if json.loads(message)["type"] not in ("names", "deleted"):

@@ -29,23 +29,14 @@ def webvtt(utterances: list[Utterance], chapters: list[Chapter], title: str) -> 
         (c.start, f"NOTE Chapter {n} at {_clock(c.start)}: {_escaped(c.title)}")
         for n, c in enumerate(chapters, 1)
     ]
-    cues = [
-        (
-            cue.start,
-            f"{_timing(cue.start, cue.end)}\n<v {_escaped(cue.speaker)}>"
-            + "\n".join(map(_escaped, cue.lines))
-            + "</v>",
-        )
-        for cue in _captions(utterances, name_in_text=False)
-    ]
+    cues = [(cue.start, _voiced(cue)) for cue in _captions(utterances, name_in_text=False)]
     return _vtt_file(title, [block for _, block in sorted(notes + cues, key=lambda timed: timed[0])])
 
 
 def webvtt_chapters(chapters: list[Chapter], title: str) -> str:
     """The file for a player's `<track kind="chapters">`."""
-    return _vtt_file(
-        title, [f"{_timing(c.start, c.end)}\n{_escaped(c.title)}" for c in chapters if c.end > c.start]
-    )
+    cues = [f"{_timing(c.start, c.end)}\n{_escaped(c.title)}" for c in chapters if c.end > c.start]
+    return _vtt_file(title, cues)
 
 
 def srt(utterances: list[Utterance]) -> str:
@@ -60,6 +51,11 @@ def srt(utterances: list[Utterance]) -> str:
         )
         blocks.append(f"{number}\n{_timing(cue.start, cue.end).replace('.', ',')}\n{text}\n\n")
     return "".join(blocks)
+
+
+def _voiced(cue: _Caption) -> str:
+    text = "\n".join(map(_escaped, cue.lines))
+    return f"{_timing(cue.start, cue.end)}\n<v {_escaped(cue.speaker)}>{text}</v>"
 
 
 def _vtt_file(title: str, blocks: list[str]) -> str:
@@ -148,6 +144,5 @@ def _cut(utterance: Utterance, label: str) -> Iterator[_Caption]:
 
 
 def _fits(label: str, words: list[tuple[str, float, float]]) -> bool:
-    return (
-        words[-1][2] - words[0][1] <= MAX_CUE_S and len(_wrapped(label + " ".join(w for w, *_ in words))) <= 2
-    )
+    text = label + " ".join(word for word, *_ in words)
+    return words[-1][2] - words[0][1] <= MAX_CUE_S and len(_wrapped(text)) <= 2

@@ -65,9 +65,8 @@ def complete(cues: list[Cue]) -> list[Line]:
         word_s = WORD_S if limit is None or limit <= now else min((limit - now) / sum(words), SLOWEST_WORD_S)
         for cue, count in zip(run, words, strict=True):
             end = now + count * word_s if cue.end is None else cue.end
-            start = (
-                now if cue.start is not None or cue.end is None else max(min(now, end), end - count * word_s)
-            )
+            has_only_end = cue.start is None and cue.end is not None
+            start = max(min(now, end), end - count * word_s) if has_only_end else now
             timed = cue.timed and cue.start is not None and cue.end is not None
             speaker = names[cue.speaker] if cue.speaker else UNKNOWN
             lines.append(Line(cue.text, speaker, round(start, 3), round(end, 3), timed, cue.act))
@@ -83,11 +82,8 @@ def sentences(lines: Iterable[Line]) -> list[Line]:
     for line in lines:
         for number, piece in enumerate(_pieces(line)):
             at = latest.get(line.speaker)
-            if (
-                number == 0
-                and at is not None
-                and _goes_on(result[at], piece, previous_speaker == line.speaker)
-            ):
+            adjacent = previous_speaker == line.speaker
+            if number == 0 and at is not None and _goes_on(result[at], piece, adjacent):
                 head = result[at]
                 end, timed = max(head.end, piece.end), head.timed and piece.timed
                 result[at] = replace(head, text=f"{head.text} {piece.text}", end=end, timed=timed)

@@ -50,7 +50,7 @@ def export(
     if suffix == ".html":
         from ..web.report import render
 
-        return render(stored, title=title, names=dict(names), recording=recording)
+        return render(stored, title=title, names=names, recording=recording)
 
     transcript = Transcript(stored)
     utterances = [
@@ -68,9 +68,8 @@ def export(
         case _:
             from .textgrid import textgrid
 
-            return textgrid(
-                utterances, transcript.chapters, transcript.summary.duration_s if transcript.summary else 0
-            )
+            duration_s = transcript.summary.duration_s if transcript.summary else 0
+            return textgrid(utterances, transcript.chapters, duration_s)
 
 
 def _csv(utterances: list[Utterance], chapters: list[Chapter]) -> str:
@@ -82,19 +81,8 @@ def _csv(utterances: list[Utterance], chapters: list[Chapter]) -> str:
     file.write("\ufeff")  # without it Excel reads UTF-8 as the local code page
     # Quoted text survives a spreadsheet that splits at ";".
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(
-        [
-            "index",
-            "start",
-            "end",
-            "timed",
-            "speaker",
-            "text",
-            "topic",
-            *(name + end for name in labels for end in ("", "_p")),
-            *prosody,
-        ]
-    )
+    with_p = [name + end for name in labels for end in ("", "_p")]
+    writer.writerow(["index", "start", "end", "timed", "speaker", "text", "topic", *with_p, *prosody])
     topic = ""
     for u in utterances:
         topic = titles.get(u.index, topic)

@@ -88,16 +88,13 @@ def _classes(table: list[Record], column: str) -> dict[int, tuple[str, ...]]:
     """The classes in each line's cell, each in its usual spelling."""
     cells = {record.line: _named(re.split(r"[;|]", record[column])) for record in table}
     alone = {name.casefold() for names in cells.values() for name in names}
-    for line, names in cells.items():
+
+    def pieces(name: str) -> list[str]:
         # "hint, question" is two classes if both stand alone somewhere; "yes, but" is one.
-        pieces = [_named(re.split(r"[,+]", name)) for name in names]
-        cells[line] = [
-            piece
-            for name, parts in zip(names, pieces, strict=True)
-            for piece in (
-                parts if len(parts) > 1 and all(part.casefold() in alone for part in parts) else [name]
-            )
-        ]
+        parts = _named(re.split(r"[,+]", name))
+        return parts if len(parts) > 1 and all(part.casefold() in alone for part in parts) else [name]
+
+    cells = {line: [piece for name in names for piece in pieces(name)] for line, names in cells.items()}
     usual = usual_spellings(name for names in cells.values() for name in names)
     return {line: tuple(dict.fromkeys(usual[name] for name in names)) for line, names in cells.items()}
 

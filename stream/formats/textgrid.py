@@ -21,13 +21,11 @@ def textgrid(utterances: list[Utterance], chapters: list[Chapter], duration_s: f
         tiers[f"{speaker} - text"] = _intervals((u.start, u.end, u.text) for u in own)
         tiers[f"{speaker} - words"] = _intervals((w.start, w.end, w.word) for u in own for w in u.words)
         for name in ("role", "act", "certainness"):
-            labelled = [(u, label) for u in own if (label := getattr(u, name))]
-            tiers[f"{speaker} - {name}"] = _intervals((u.start, u.end, label.label) for u, label in labelled)
+            spans = [(u.start, u.end, label.label) for u in own if (label := getattr(u, name))]
+            tiers[f"{speaker} - {name}"] = _intervals(spans)
         for name in dict.fromkeys(name for u in own for name in u.labels):
-            labelled = [(u, u.labels[name]) for u in own if name in u.labels]
-            tiers[f"{speaker} - labels.{name}"] = _intervals(
-                (u.start, u.end, label.label) for u, label in labelled
-            )
+            spans = [(u.start, u.end, u.labels[name].label) for u in own if name in u.labels]
+            tiers[f"{speaker} - labels.{name}"] = _intervals(spans)
 
     end = max([duration_s, SHORTEST_S, *(tier[-1].end for tier in tiers.values() if tier)])
     grid = Textgrid(0, end)

@@ -6,7 +6,6 @@ import html
 import json
 from collections.abc import Iterable, Mapping
 from string import Template
-from types import MappingProxyType
 from typing import Any
 
 from ..events import Event, Utterance
@@ -42,7 +41,7 @@ def render(
     events: Iterable[Event],
     *,
     title: str,
-    names: Mapping[str, str] = MappingProxyType({}),
+    names: Mapping[str, str] = {},
     recording: str | None = None,
 ) -> str:
     """The report's HTML.

@@ -22,9 +22,8 @@ def contour(*parts, start=0.0):
 
 def test_a_glide_has_the_pitch_and_loudness_that_it_was_made_with():
     measured = contour(tone(100, 220, 1.2)).between(0.1, 1.1).acoustics()
-    assert (measured.f0_min_hz, measured.f0_mean_hz, measured.f0_max_hz) == pytest.approx(
-        (110, 160, 210), abs=2
-    )
+    f0_hz = measured.f0_min_hz, measured.f0_mean_hz, measured.f0_max_hz
+    assert f0_hz == pytest.approx((110, 160, 210), abs=2)
     assert measured.f0_slope_hz_per_s == pytest.approx(100, abs=3)
     assert measured.f0_sd_hz == pytest.approx(100 / 12**0.5, abs=1)
     assert (measured.f0_min_at, measured.f0_max_at) == pytest.approx((0, 1), abs=0.02)

@@ -61,14 +61,8 @@ def random_meeting(seed):
         ]
         now = max(0, now + rng.uniform(-1, 3))
         end = now + len(words) * rng.choice([0, 0.1, 0.4, 1.5])
-        said.append(
-            (
-                rng.choice(["Ana", "Bartholomew Featherstonehaugh"]),
-                round(now, 3),
-                round(end, 3),
-                " ".join(words),
-            )
-        )
+        speaker = rng.choice(["Ana", "Bartholomew Featherstonehaugh"])
+        said.append((speaker, round(now, 3), round(end, 3), " ".join(words)))
         now = end
     return meeting(*said)
 
@@ -146,23 +140,7 @@ def test_tables_read_back_as_the_same_utterances(tmp_path, suffix):
 @pytest.mark.parametrize("suffix", [".vtt", ".csv", ".jsonl"])
 def test_any_words_survive_writing_and_reading(tmp_path, suffix):
     rng, path = random.Random(suffix), tmp_path / f"a{suffix}"
-    scraps = [
-        "-->",
-        "<v",
-        "X>",
-        "&amp;",
-        "NOTE",
-        "12",
-        "00:01.000",
-        '"',
-        ";",
-        ",",
-        "=1",
-        "Note:",
-        "é",
-        "<i>",
-        "#",
-    ]
+    scraps = ["-->", "<v", "X>", "&amp;", "NOTE", "12", "00:01.000", "=1", "Note:", "<i>", *'";,é#']
     for _ in range(40):
         said = [
             (
@@ -180,9 +158,8 @@ def test_any_words_survive_writing_and_reading(tmp_path, suffix):
 
 
 def test_json_lines_are_the_events():
-    assert [
-        EVENT.validate_json(line) for line in export(AWKWARD, ".jsonl", title="T").splitlines()
-    ] == AWKWARD
+    lines = export(AWKWARD, ".jsonl", title="T").splitlines()
+    assert [EVENT.validate_json(line) for line in lines] == AWKWARD
 
 
 @pytest.mark.parametrize("events", [AWKWARD, *map(random_meeting, range(5))])

@@ -56,24 +56,7 @@ def test_a_speaker_has_one_spelling_in_all_conversations(read):
 def test_any_cells_give_sound_conversations_or_a_message(tmp_path, suffix):
     rng, path, readable = random.Random(suffix), tmp_path / f"a{suffix}", 0
     header = [*HEADER.split(","), "start", "end", "action"]
-    odd = [
-        "",
-        " ",
-        "-",
-        ";",
-        "|;",
-        "a;b",
-        "a, b",
-        "1e9",
-        "-1",
-        "1,500",
-        "0:61",
-        "N/A",
-        "=A1",
-        '"',
-        "\u200b",
-        "9",
-    ]
+    odd = ["", "|;", "a;b", "a, b", "1e9", "-1", "1,500", "0:61", "N/A", "=A1", *' -;"\u200b9']
     for _ in range(300 if suffix == ".csv" else 30):
         rows = [[str(n // 3), "Ana", "Hi.", "ab"[n % 2], str(n), str(n + 1), ""] for n in range(6)]
         for _ in range(rng.randint(1, 6)):
