@@ -4,6 +4,7 @@ import importlib
 import logging
 import os
 import sys
+from io import TextIOWrapper
 
 import typer
 from pydantic import ValidationError
@@ -19,6 +20,8 @@ def main() -> None:
     """Run the command line. Whatever the user can put right ends in one line on stderr."""
     # Tenor runs one thread per job. Left alone, each maths library starts a spinning thread per core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # on Windows, a pipe or a file gets a narrow code page
     logging.basicConfig(format="tenor: %(message)s")
     logging.getLogger("tenor").setLevel(logging.INFO)
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

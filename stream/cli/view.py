@@ -5,7 +5,6 @@ import re
 import sys
 from collections.abc import Generator
 from contextlib import contextmanager
-from io import TextIOWrapper
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -121,8 +120,6 @@ def printer(as_json: bool, total_s: float | None = None) -> Generator[View]:
     """A view on stdout, with a progress bar on stderr if the length is known."""
     if not sys.stdout:
         raise TenorError("stdout is closed")
-    if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # on Windows, a pipe or a file gets a narrow code page
     view = View(as_json, total_s)
     try:
         with view.status:
