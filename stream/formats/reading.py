@@ -13,13 +13,15 @@ from .files import FileError, quoted, read_lines, reading
 from .tables import Record, headed_records, read_table
 from .text_layouts import text_cues
 from .times import cell_s, decimal_mark
+from .typed import retyped
 from .word import read_word
 
 __all__ = ["SUFFIXES", "Line", "is_transcript", "read_transcript", "row_cues"]
 
-SUFFIXES = (".vtt", ".srt", ".txt", ".docx", *tables.SUFFIXES)
+SUFFIXES = (".vtt", ".srt", ".txt", ".md", ".docx", *tables.SUFFIXES)
 
 _ACTS: dict[str, Act] = {act: act for act in get_args(Act)}
+_HEADING_OR_RULE = re.compile(r"#{1,6} |[-*_=]{3,}\s*$")
 
 
 def is_transcript(path: Path) -> bool:
@@ -49,6 +51,10 @@ def _document_cues(path: Path) -> list[Cue]:
     else:
         # Text that was pasted from a word processor has its soft line breaks as characters of their own.
         source = [part for line in read_lines(path) for part in re.split("[\v\u2028\u2029]", line)]
+    if suffix == ".md":
+        source = ["" if _HEADING_OR_RULE.match(line) else line for line in source]
+    if suffix not in (".vtt", ".srt"):
+        source = retyped(source)
     cues = timed_cues(source)
     if not cues and suffix in (".vtt", ".srt"):
         raise FileError("found no cue: a line such as '00:00:01.200 --> 00:00:04.050' with words under it")
