@@ -11,6 +11,7 @@ from faster_whisper.transcribe import merge_punctuations
 from .errors import AudioError
 from .levels import normalised
 from .measures import RATE, Word
+from .prompts import NO_PROMPT, Prompt
 from .track import Segment
 from .whisper import load
 from .window import FULL_S
@@ -18,6 +19,7 @@ from .window import FULL_S
 SIGN_OFF = re.compile(r"\W*(thanks?( you)?( for watching)?|you)\W*", re.IGNORECASE)
 BEAM_ABOVE_S = 1.5  # on 4 of 71 scraps of speech a beam invented repeats, and greedy search did not
 DRAFT_PADDING_S = 1.0
+POSITIONS, MOST_BEFORE = 448, 64  # tokens: all that Whisper's decoder holds, and those for earlier words
 OPENING_MARKS, CLOSING_MARKS = "\"'“¿¡([{-", "\"'.。,，!！?？:：”)]}、%"  # noqa: RUF001
 EARLY_S = 0.06  # the median by which Whisper's alignment precedes AMI's word times
 
@@ -53,8 +55,7 @@ class Recognizer:
         # Fast English takes 7 tokens a second. Other scripts take several tokens for a letter.
         self._tokens_per_s = 8 if language == "en" else 24
 
-    def transcribe(self, segment: Segment, prompt: str = "") -> list[Word]:
-        """The segment's words. `prompt` is text that Whisper takes to have come just before."""
+    def transcribe(self, segment: Segment, prompt: Prompt = NO_PROMPT) -> list[Word]:
         samples = normalised(segment.samples)
         length_s = len(samples) / RATE
         encoded = self._window.encode(samples, length_s + self.effort.padding_s)
@@ -62,10 +63,10 @@ class Recognizer:
         tokens, looped = self._decode(encoded, length_s, prompt, beam)
         if looped:
             encoded = self._window.encode(samples)
-            tokens, looped = self._decode(encoded, length_s, "", beam=1)
+            tokens, looped = self._decode(encoded, length_s, NO_PROMPT, beam=1)
         return self._timed(without_loop(tokens) if looped else tokens, encoded, segment)
 
-    def draft(self, segment: Segment, prompt: str = "") -> list[Word]:
+    def draft(self, segment: Segment, prompt: Prompt) -> list[Word]:
         """The same at the least cost, for speech that is still going on. A loop is not worth a second try."""
         length_s = len(segment.samples) / RATE
         encoded = self._window.encode(normalised(segment.samples), length_s + DRAFT_PADDING_S)
@@ -73,13 +74,14 @@ class Recognizer:
         return self._timed(without_loop(tokens) if looped else tokens, encoded, segment)
 
     def _decode(
-        self, encoded: StorageView, length_s: float, prompt: str, beam: int
+        self, encoded: StorageView, length_s: float, prompt: Prompt, beam: int
     ) -> tuple[list[int], bool]:
         """The text's tokens, and whether they ran on for longer than anyone can speak in the time."""
         tokenizer = self._tokenizer
-        before = tokenizer.encode(f" {prompt}") if prompt else []
-        start = self._whisper.get_prompt(tokenizer, before)
-        limit = min(round(12 + self._tokens_per_s * length_s), 220)
+        before = tokenizer.encode(f" {self.separator.join(prompt.before)}") if prompt.before else []
+        terms = f"{', '.join(prompt.terms)}." if prompt.terms else None
+        start = self._whisper.get_prompt(tokenizer, before[-MOST_BEFORE:], hotwords=terms)
+        limit = min(round(12 + self._tokens_per_s * length_s), POSITIONS // 2, POSITIONS - len(start))
         (result,) = self._whisper.model.generate(
             encoded,
             [start],

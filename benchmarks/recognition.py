@@ -10,14 +10,14 @@ from pathlib import Path
 
 from faster_whisper import WhisperModel
 
+from tenor.audio.prompts import Prompt, RecentWords
 from tenor.audio.recognizer import FULL_WINDOW, Recognizer
 from tenor.audio.track import Segment
 from tenor.audio.whisper import locate
 from tenor.stream import Analyzer, Settings
-from tenor.stream.playback import Playback
 
 from . import command_line
-from .recordings import segments, sets, word_errors
+from .recordings import segments, sets, spoken, word_errors
 
 System = Callable[[Path, list[Segment]], str]
 
@@ -26,14 +26,7 @@ def tenor(accurate: bool = False) -> System:
     """Everything from the file to the events: decoding, VAD, Whisper, prosody, speakers and labels."""
     analyzer = Analyzer(Settings(device="cpu", accurate=accurate))
     analyzer.warm_up()
-
-    def hear(path: Path, _: list[Segment]) -> str:
-        meeting = analyzer.meeting()
-        with Playback([path]) as playback:
-            events = [event for step in playback.into(meeting) for event in step] + meeting.finish()
-        return " ".join(event.text for event in events if event.type == "utterance")
-
-    return hear
+    return lambda path, _: spoken(analyzer.meeting(), path)
 
 
 def stock(offline: bool = False) -> System:
@@ -53,9 +46,15 @@ def stock(offline: bool = False) -> System:
 def full_window() -> System:
     """Tenor's recogniser and guards, with each segment padded to 30 s."""
     recognizer = Recognizer("base.en", effort=FULL_WINDOW, device="cpu")
-    return lambda _, speech: " ".join(
-        word.word for segment in speech for word in recognizer.transcribe(segment)
-    )
+
+    def hear(_: Path, speech: list[Segment]) -> str:
+        recent, heard = RecentWords(), []
+        for segment in speech:
+            recent.add(words := recognizer.transcribe(segment, Prompt(before=recent.before(segment.start))))
+            heard += words
+        return " ".join(word.word for word in heard)
+
+    return hear
 
 
 SYSTEMS: dict[str, Callable[[], System]] = {

@@ -10,7 +10,8 @@ from whisper_normalizer.english import EnglishTextNormalizer
 from tenor.audio.channels import to_float
 from tenor.audio.decoding import Recording
 from tenor.audio.track import Segment, Track, TrackState
-from tenor.stream import MeetingOptions
+from tenor.stream import Meeting, MeetingOptions
+from tenor.stream.playback import Playback
 
 normalise = EnglishTextNormalizer()
 
@@ -52,6 +53,13 @@ def segments(path: Path) -> tuple[list[Segment], float]:
         track = Track(TrackState(sample_rate=recording.sample_rate), MeetingOptions().endpoint_s)
         found = [segment for block in recording.pcm16() for segment in track.feed(to_float(block))]
     return list(filter(None, [*found, track.flush()])), track.state.now_s
+
+
+def spoken(meeting: Meeting, path: Path) -> str:
+    """What a meeting hears in a recording."""
+    with Playback([path]) as playback:
+        events = [event for step in playback.into(meeting) for event in step] + meeting.finish()
+    return " ".join(event.text for event in events if event.type == "utterance")
 
 
 def word_errors(clips: list[Clip], heard: list[str]) -> str:

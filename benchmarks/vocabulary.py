@@ -7,12 +7,11 @@ from collections import Counter
 
 from tokenizers import Tokenizer
 
-from tenor.audio.recognizer import Recognizer
 from tenor.audio.whisper import locate
-from tenor.stream import MeetingOptions
+from tenor.stream import Analyzer, MeetingOptions
 
 from . import command_line
-from .recordings import normalise, segments, sets, word_errors
+from .recordings import normalise, sets, spoken, word_errors
 
 TERMS = 20
 
@@ -23,7 +22,7 @@ def main() -> None:
     parser.add_argument("--clips", type=int, help="by default, all")
     arguments = parser.parse_args()
     clips = sets(arguments.data)[arguments.set][: arguments.clips]
-    recognizer = Recognizer("base.en", device="cpu")
+    analyzer = Analyzer()
     tokenizer = Tokenizer.from_file(str(locate("base.en") / "tokenizer.json"))
     heard, found, total = {False: [], True: []}, Counter(), 0
     for clip in clips:
@@ -32,11 +31,9 @@ def main() -> None:
         rare = [word for word in said if word.isalpha() and pieces[word] > 1]
         terms = sorted(rare, key=pieces.get, reverse=True)[:TERMS]
         total += sum(said[term] for term in terms)
-        speech, _ = segments(clip.path)
         for given, texts in heard.items():
-            prompt = MeetingOptions(vocabulary=terms if given else []).prompt
-            words = [word.word for segment in speech for word in recognizer.transcribe(segment, prompt)]
-            texts.append(" ".join(words))
+            options = MeetingOptions(vocabulary=terms if given else [], diarize=False)
+            texts.append(spoken(analyzer.meeting(options=options), clip.path))
             counts = Counter(normalise(texts[-1]).split())
             found[given] += sum(min(said[term], counts[term]) for term in terms)
             found[given, "false"] += sum(max(0, counts[term] - said[term]) for term in terms)

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from ..audio.fillers import held_vowels
 from ..audio.levels import normalised
 from ..audio.measures import Word
+from ..audio.prompts import Prompt, RecentWords
 from ..audio.prosody import FRAME_S, Contour
 from ..audio.track import Segment
 from ..audio.voices import Voices
@@ -21,6 +22,7 @@ from .settings import MeetingOptions
 class HearingState(BaseModel):
     voices: Voices
     echoes: Echoes = Echoes()
+    recent: dict[str, RecentWords] = {}  # by track
 
 
 class Hearing:
@@ -34,9 +36,7 @@ class Hearing:
     def remarks(self, segment: Segment, track: str | None) -> list[Remark]:
         """One remark for each sentence, split again where the voice changes."""
         engines = self._engines
-        recognizer = engines.recognizer
-        with engines.stage("recognition"):
-            words = recognizer.transcribe(segment, self._options.prompt)
+        words = self._recognised(segment, track or "")
         if not words:
             return []
         with engines.stage("prosody"):
@@ -58,6 +58,14 @@ class Hearing:
                 speaker = self.speaker(track, voices[first])
                 remarks.append(self._remark(words[first:last], speaker, track, contour, filled_s))
         return remarks
+
+    def _recognised(self, segment: Segment, track: str) -> list[Word]:
+        recognizer, recent = self._engines.recognizer, self.state.recent.setdefault(track, RecentWords())
+        prompt = Prompt(self._options.vocabulary, recent.before(segment.start))
+        with self._engines.stage("recognition"):
+            words = recognizer.transcribe(segment, prompt)
+        recent.add(words)
+        return words
 
     def _voices(self, segment: Segment, words: list[Word], sentence_starts: list[int]) -> list[int]:
         if not self._options.diarize or self._options.speakers == 1:

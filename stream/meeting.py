@@ -177,11 +177,8 @@ class Meeting:
             if segment := self._own(track.pending(), name):
                 hearing = self._hearing
                 echoes, speaker = hearing.state.echoes.model_copy(deep=True), hearing.speaker(name)
-                previews.append(
-                    Preview(
-                        self.id, name, speaker, segment, draft, echoes, self.options.prompt, self._engines
-                    )
-                )
+                terms = self.options.vocabulary
+                previews.append(Preview(self.id, name, speaker, segment, draft, echoes, terms, self._engines))
         return previews
 
     def snapshot(self) -> bytes:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from ..audio.measures import Word
+from ..audio.prompts import Prompt
 from ..audio.track import Segment
 from .echo import Echoes
 from .engines import Engines
@@ -36,7 +37,7 @@ class Preview:
     segment: Segment
     draft: Draft
     echoes: Echoes
-    prompt: str
+    terms: list[str]
     engines: Engines
 
     @property
@@ -45,7 +46,7 @@ class Preview:
 
     def compute(self) -> Caption | None:
         recognizer, settled, end = self.engines.recognizer, self.draft.settled, self.segment.end
-        prompt = " ".join([self.prompt, *(word.word for word in settled[-CONTEXT_WORDS:])]).strip()
+        prompt = Prompt(self.terms, [word.word for word in settled[-CONTEXT_WORDS:]])
         with self.engines.stage("previews"):
             fresh = recognizer.draft(self.segment.since(settled[-1].end if settled else self.start), prompt)
         self.draft.settled = settled + [word for word in fresh[:-2] if word.end < end - UNSETTLED_S]

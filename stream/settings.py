@@ -32,11 +32,6 @@ class MeetingOptions(BaseModel, frozen=True, extra="forbid"):
     vocabulary: list[str] = Field(default=[], description="Names and jargon to expect.")
     endpoint_s: float = Field(default=0.45, ge=0.1, le=5, description="The silence that makes speech final.")
 
-    @property
-    def prompt(self) -> str:
-        """The vocabulary as text that Whisper takes to have just been said."""
-        return f"{', '.join(self.vocabulary)}." if self.vocabulary else ""
-
     @field_validator("vocabulary")
     @classmethod
     def _fits_the_prompt(cls, terms: list[str]) -> list[str]:

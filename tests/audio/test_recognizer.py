@@ -4,6 +4,8 @@ import pytest
 from sounds import cut, word_errors
 
 from tenor.audio.errors import AudioError
+from tenor.audio.measures import Word
+from tenor.audio.prompts import Prompt, RecentWords
 from tenor.audio.recognizer import Recognizer, invented, without_loop
 from tenor.audio.track import Segment
 from tenor.audio.whisper import locate
@@ -22,6 +24,25 @@ def test_words_come_with_times_inside_the_segment(recognizer, demo):
     assert word_errors(OPENING, " ".join(word.word for word in words)) < 0.1
     times = [time for word in words for time in (word.start, word.end)]
     assert [100, *times, segment.end] == sorted([100, *times, segment.end])
+
+
+def test_a_sentence_that_was_just_said_is_heard_again(recognizer, demo):
+    words = recognizer.transcribe(Segment(cut(demo, 0.2, 5.6), 0), Prompt(before=OPENING.split()))
+    assert word_errors(OPENING, " ".join(word.word for word in words)) < 0.1
+
+
+def test_the_longest_prompt_leaves_room_for_the_speech(recognizer, demo):
+    prompt = Prompt([f"Xq{n}" for n in range(100)], OPENING.split() * 20)
+    assert "morning" in " ".join(
+        w.word for w in recognizer.transcribe(Segment(cut(demo, 0.2, 12), 0), prompt)
+    )
+
+
+def test_only_the_latest_words_are_context():
+    recent = RecentWords()
+    recent.add([Word(word=str(n), start=n, end=n + 0.5) for n in range(100)])
+    assert len(recent.said) == 30
+    assert recent.before(112) == ["97", "98", "99"]
 
 
 @pytest.mark.parametrize(

@@ -55,14 +55,17 @@ def test_silence_noise_and_hum_give_no_words(analyzer):
     assert spoken(hear(analyzer, sound)) == ""
 
 
-def test_music_rain_and_applause_give_no_words(analyzer, shared):
+@pytest.mark.parametrize("after_speech", [False, True])
+def test_music_rain_and_applause_give_no_words(analyzer, shared, demo, after_speech):
     paths = [path for path in (shared / "audio" / "non-speech").iterdir() if path.suffix != ".tsv"]
     assert paths
     for path in paths:
         meeting = analyzer.meeting()
+        if after_speech:  # whose words are then Whisper's prompt
+            assert spoken(meeting.feed(cut(demo, 0, 2)) + meeting.flush())
         with Playback([path]) as playback:
-            events = [event for step in playback.into(meeting) for event in step]
-        assert spoken(events + meeting.finish()) == "", path.name
+            events = [event for step in playback.into(meeting) for event in step] + meeting.finish()
+        assert spoken(events) == "", path.name
 
 
 @pytest.mark.parametrize(
