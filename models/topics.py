@@ -60,15 +60,14 @@ class Moment(BaseModel):
 
 
 class Evidence(NamedTuple):
-    """For a break at one candidate. The last four are scaled by how much has been said since."""
+    """For a break at one candidate. The last three are scaled by how much has been said since."""
 
     opens: float
-    follows: float
+    top_level: float  # how much more like a topic than a subtopic it sounds
     announced: float  # near 1 only for the plainest "Next is the budget."
     openings_nearby: float
     openings_earlier: float
     pause: float
-    heard: float
     meaning_change: float
     new_words: float
     floor_change: float
@@ -127,8 +126,7 @@ class TopicMemory(BaseModel):
     def _evidence(self, before: list[Moment], after: list[Moment]) -> Evidence:
         known = {*self.words, *(word for moment in before for word in content_words(moment.text))}
         words = [word for moment in after for word in content_words(moment.text)]
-        heard = math.tanh(len(words) / 12)
-        compared = heard * math.tanh(len(known) / 12)
+        compared = math.tanh(len(words) / 12) * math.tanh(len(known) / 12)
         likeness = unit(sum((m.meaning for m in before), self.meaning)) @ unit(
             np.sum([m.meaning for m in after], 0)
         )
@@ -138,12 +136,11 @@ class TopicMemory(BaseModel):
         )
         return Evidence(
             opens=_log(after[0].cues.opens_top),
-            follows=_log(max(moment.cues.follows_top for moment in after[:4])),
+            top_level=_log(after[0].cues.opens_top) - _log(after[0].cues.opens_any),
             announced=max(moment.cues.new_topic for moment in after[:4]) ** 8,
             openings_nearby=_log(sum(moment.cues.follows_top for moment in self.recent) / 4),
             openings_earlier=_log(self.openings / 4),
             pause=math.log1p(min(max(0, *(moment.gap_s for moment in (*before[-3:], *after[:4]))), 20)),
-            heard=heard,
             meaning_change=compared * (0.6 - float(likeness)),
             new_words=compared * (sum(word not in known for word in words) / max(len(words), 1) - 0.6),
             floor_change=compared

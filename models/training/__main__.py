@@ -1,24 +1,25 @@
 """`python -m tenor.models.training`: train the discourse model from the corpora as they are published."""
 
 import logging
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ..encoder import Encoder
 from ..errors import ModelError
 from .ablations import ablate
-from .recipe import labelled_talk, train_encoder, train_window
+from .recipe import encoded, labelled_talk, train
 
 
 def main(
     ami: Annotated[Path, typer.Option(description="AMI's unpacked annotations.", exists=True)],
     icsi: Annotated[Path, typer.Option(description="ICSI's unpacked annotations.", exists=True)],
     out: Annotated[Path, typer.Option(description="The folder for the weights.")],
-    keep_encoder: Annotated[
-        bool, typer.Option(description="Train only what follows the encoder in --out.")
+    ablations: Annotated[
+        bool, typer.Option(description="Only print the papers' ablations, on the encoder in --out.")
     ] = False,
-    ablations: Annotated[bool, typer.Option(description="Also print the papers' ablations.")] = False,
 ) -> None:
     """Train the weights behind Tenor's built-in labels. No test meeting is read."""
     logging.basicConfig(format="%(asctime)s %(message)s")
@@ -28,11 +29,10 @@ def main(
         dialogues = labelled_talk(ami, icsi)
     except ModelError as error:
         raise SystemExit(str(error)) from error
-    if not keep_encoder:
-        train_encoder(dialogues, out)
-    train, dev = train_window(dialogues, out)
     if ablations:
-        print(ablate(train, dev).markdown())
+        print(ablate(*encoded(dialogues, cache(Encoder(out).read))).markdown())
+    else:
+        train(dialogues, out)
 
 
 typer.run(main)

@@ -1,6 +1,5 @@
-"""The third stage: fit the heads' scalings and the break decision on unseen meetings."""
+"""Fit the heads' scalings and the break decision on unseen meetings."""
 
-import logging
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -16,12 +15,10 @@ from ..topics import Candidate, Evidence, TopicMemory, break_probability
 from ..voice import Pacing
 from .dialogues import Dialogue
 from .fitting import settled
-from .metrics import Break, break_f1
+from .metrics import Break
 from .regression import fit_regression
 from .sequences import Sequences
 from .targets import UNKNOWN
-
-log = logging.getLogger(__name__)
 
 Outputs = dict[str, NDArray[np.float32]]
 Timeline = list[tuple[float, Candidate]]
@@ -29,6 +26,7 @@ Timeline = list[tuple[float, Candidate]]
 
 # In fitting, a candidate this close to a true break counts as one. Written talk marks its breaks exactly.
 _NEAR_S, _WRITTEN_NEAR_S = 20.0, 5.0
+_RARE = 0.15  # a class's share of the labels
 _WRITTEN_WEIGHT = 10  # there is little of it, and it is the only talk with short, plainly announced topics
 
 
@@ -43,13 +41,9 @@ def calibrate(
         for threshold in np.arange(0.2, 0.7, 0.05)
     ]
     corpora = [(dialogue, timeline) for dialogue, timeline in timelines if dialogue.source != "written"]
-    meetings = [dialogue for dialogue, _ in corpora]
-    scores = np.array(
-        [break_f1(meetings, [announced(*pair, option) for pair in corpora]) for option in options]
-    )
-    log.info("break F1 by threshold: %s", scores.round(3))
-    # The curve is flat at its top, and a false break costs a reader more than a missed one.
-    return options[np.flatnonzero(scores >= scores.max() - 0.015)[-1]]
+    marked = sum(len(dialogue.breaks()) for dialogue, _ in corpora)
+    # F1 and Pk are nearly flat over the thresholds, so it announces as many topics as people marked.
+    return min(options, key=lambda o: abs(sum(len(announced(*pair, o)) for pair in corpora) - marked))
 
 
 def timelines_of(
@@ -101,9 +95,19 @@ def _scaling(head: str, outputs: Outputs, dev: Sequences) -> Scaling:
         sharpness, *offsets = minimize(
             lambda x: surprise(logits * x[0] + x[1:], 1 / shares[truth]), [1, 0, 0, 0]
         ).x
-    else:  # lean towards the rare classes as far as that helps them
-        leanings = [-lean * np.log(shares) for lean in np.arange(0, 0.61, 0.15)]
-        lean = max(leanings, key=lambda o: float(f1_score(truth, (logits + o).argmax(1), average="macro")))
+    else:
+        lean = _leaning(logits, truth, shares)
         (sharpness,) = minimize(lambda x: surprise((logits + lean) * x), [1], bounds=[(0.25, 4)]).x
         offsets = lean * sharpness
     return Scaling(temperature=round(1 / sharpness, 3), offsets=np.round(offsets, 3).tolist())
+
+
+def _leaning(
+    logits: NDArray[np.float64], truth: NDArray[np.int64], shares: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Offsets that favour each rare class as far as that helps macro-F1."""
+    lean = np.zeros(len(shares))
+    for rare in np.flatnonzero(shares < _RARE):
+        options = [lean + offset * (np.arange(len(lean)) == rare) for offset in np.arange(0, 2.1, 0.25)]
+        lean = max(options, key=lambda o: float(f1_score(truth, (logits + o).argmax(1), average="macro")))
+    return lean

@@ -58,6 +58,7 @@ def add_roles(dialogues: list[Dialogue]) -> None:
                 if line := lines.get(record["act_id"]):
                     line.role = ROLE_CODES[record["role"]]
                     line.certainness = CERTAINNESS_CODES[record["certainness"]]
+                    line.reference = path.name == "roles.tsv"
 
 
 def _meetings(folder: Path, splits: Collection[Split]) -> list[str]:

@@ -4,9 +4,6 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ..labels import ROLES, Act, Role
 from ..rows import Row
 
@@ -42,8 +39,8 @@ class Line:
     tags: tuple[str, ...] = ()  # the corpus's own act tags
     act: Act | None = None
     role: Role | None = None
-    guess: NDArray[np.float32] | None = None  # each role's probability, by `guess_roles`
     certainness: str | None = None
+    reference: bool = False  # its role is from `roles.tsv`, which sets the standard
     opens: Opens | None = None
     pause_s: float = 0  # silences between its words
     filled_s: float = 0  # "uh" and "um"

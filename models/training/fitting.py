@@ -1,85 +1,77 @@
-"""The second stage: train the window network on the frozen encoder's vectors."""
-
-import logging
+"""The window network's loss on windows of the live shape, and its outputs in bulk."""
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from sklearn.linear_model import LogisticRegression
 from torch import Tensor
-from torch.nn import functional
 
 from ..features import LOOK_AHEAD, OUTPUTS, SPEAKER, TIMING, WINDOW
 from .network import Design, WindowNetwork
 from .sequences import Sequences
-from .targets import UNKNOWN, Targets, descend, task_loss
-
-log = logging.getLogger(__name__)
+from .targets import descend, task_loss
 
 _BATCH = 64
-_PROBE_C = 0.003  # role accuracy on the development meetings: 78.8, against 76.2 at 0.1
 _SERVED_WEIGHTS = {"role": 1.0, "certainness": 1.0, "boundary": 1.0, "cues": 0.7}
-_GUESS_WEIGHTS = {"role_guess": 1.0, "certainness_guess": 1.0}
-_JOINT_WEIGHTS = {"act": 0.7, "tags": 0.3, "speaker": 0.2}
-_SHARES = (0.15, 0.2, 0.65)  # of the windows: at role labels, at topic openings, anywhere
+_JOINT_WEIGHTS = {"act": 0.5, "tags": 0.2, "speaker": 0.1}
+_POLISH_STEPS = 600
 
 
 def fit(data: Sequences, design: Design, steps: int, seed: int = 0) -> WindowNetwork:
-    """Train on windows of exactly the live shape: the last four rows are scored, with what follows them."""
+    """A new network on the vectors of a finished encoder, which is quick enough to compare designs."""
     torch.manual_seed(seed)
-    network = WindowNetwork(design)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=steps, pct_start=0.1)
-    targets = data.targets | _guesses(data)
-    weights = _SERVED_WEIGHTS | _GUESS_WEIGHTS | (_JOINT_WEIGHTS if design.joint else {})
-
     near_opening = data.targets["cues"][:, 2] == 1
-    kinds = [data.targets["role"] != UNKNOWN, near_opening | near_opening.roll(2), torch.ones(len(data))]
-    chances = torch.stack(
-        [share * kind / kind.sum() for share, kind in zip(_SHARES, kinds, strict=True)]
-    ).sum(0)
-    for step, ends in enumerate(torch.multinomial(chances, steps * _BATCH, replacement=True).split(_BATCH)):
-        rows, inside = data.windows(ends)
-        # Any stretch may be the start of a meeting, with every act given, or only some, as a tutor's are.
-        inside &= ~(_sometimes(0.1) & (torch.arange(WINDOW) < torch.randint(WINDOW, (_BATCH, 1))))
-        act_given = _sometimes(0.12) | (_sometimes(0.1) & (torch.rand(rows.shape) < 0.5))
-        vector, turn, act, topic, measures = data.inputs(rows, act_given)
-        # Transcripts come without times, and lectures with one speaker.
-        measures[..., TIMING] *= ~_sometimes(0.2)[..., None]
-        alone = _sometimes(0.07)
-        measures[..., SPEAKER] *= ~alone[..., None]
-        logits = network.read(network.embed(vector, turn * ~alone, act, topic, measures) * inside[..., None])
+    ends = _drawn(steps, favoured=near_opening | near_opening.roll(2), share=0.2)
+    return _train(WindowNetwork(design), data, ends, rate=3e-3)
 
-        last = slice(-1 - LOOK_AHEAD, None)
-        scored = dict.fromkeys(weights, inside[:, last])
-        scored["act"] = (inside & ~act_given)[:, last]
-        losses = [
-            weight * task_loss(task, logits, targets[task][rows[:, last][scored[task]]], scored[task])
-            for task, weight in weights.items()
-        ]
-        loss = torch.stack(losses).sum() / (_BATCH * (1 + LOOK_AHEAD))
-        descend(loss, schedule, longest=1.0)
-        if step % 500 == 499:
-            log.info("step %d of %d: loss %.3f", step + 1, steps, loss.item())
+
+def polish(network: WindowNetwork, data: Sequences) -> WindowNetwork:
+    """End on the reference labels, whose reading of the guide the other labels follow less closely."""
+    torch.manual_seed(0)
+    reference = torch.tensor([line.reference for dialogue in data.dialogues for line in dialogue.lines])
+    return _train(network, data, _drawn(_POLISH_STEPS, favoured=reference, share=0.7), rate=3e-4)
+
+
+def _drawn(steps: int, favoured: Tensor, share: float) -> Tensor:
+    """A batch of rows for each step. That share of them is drawn from the favoured ones."""
+    chances = share * favoured / favoured.sum() + (1 - share) / len(favoured)
+    return torch.multinomial(chances, steps * _BATCH, replacement=True).view(steps, _BATCH)
+
+
+def _train(network: WindowNetwork, data: Sequences, batches: Tensor, rate: float) -> WindowNetwork:
+    optimiser = torch.optim.AdamW(network.train().parameters(), weight_decay=0.05, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=len(batches), pct_start=0.1)
+    for ends in batches:
+        rows, inside = data.windows(ends)
+        descend(window_loss(network, data, rows, inside, data.vector[rows].float()), schedule, longest=1.0)
     return network.eval()
 
 
-def _guesses(data: Sequences) -> Targets:
-    """Soft labels for the rows that have none, from their vectors and, for roles, the corpora's tags too.
+def window_loss(
+    network: WindowNetwork, data: Sequences, rows: Tensor, inside: Tensor, vectors: Tensor
+) -> Tensor:
+    """The mean loss on each window's last four rows, which have as much after them as they do live."""
 
-    The encoder has all but memorised the labelled rows, so from those alone the network would learn to trust
-    it blindly, and to ignore the context.
-    """
-    guesses = Targets()
-    for head in ("role", "certainness"):
-        labels = data.targets[head]
-        known = labels != UNKNOWN
-        probe = LogisticRegression(C=_PROBE_C, max_iter=200).fit(data.vector[known].float(), labels[known])
-        odds = torch.from_numpy(probe.predict_proba(data.vector.float())).float()
-        if head == "role":
-            odds = (odds * data.targets["role_guess"]) ** 0.7  # the two are far from independent
-        guesses[f"{head}_guess"] = functional.normalize(odds, p=1) * ~known[:, None]
-    return guesses
+    def sometimes(chance: float) -> Tensor:
+        return torch.rand(len(rows), 1) < chance
+
+    # Any stretch may be the start of a meeting, with every act given, or only some, as a tutor's are.
+    inside = inside & ~(sometimes(0.1) & (torch.arange(WINDOW) < torch.randint(WINDOW, (len(rows), 1))))
+    act_given = sometimes(0.12) | (sometimes(0.1) & (torch.rand(rows.shape) < 0.5))
+    _, turn, act, topic, measures = data.inputs(rows, act_given)
+    # Transcripts come without times, and lectures with one speaker.
+    measures[..., TIMING] *= ~sometimes(0.2)[..., None]
+    alone = sometimes(0.07)
+    measures[..., SPEAKER] *= ~alone[..., None]
+    logits = network.read(network.embed(vectors, turn * ~alone, act, topic, measures) * inside[..., None])
+
+    last = slice(-1 - LOOK_AHEAD, None)
+    weights = _SERVED_WEIGHTS | (_JOINT_WEIGHTS if network.design.joint else {})
+    scored = dict.fromkeys(weights, inside[:, last]) | {"act": (inside & ~act_given)[:, last]}
+    losses = [
+        weight * task_loss(logits[task][scored[task]], data.targets[task][rows[:, last][scored[task]]])
+        for task, weight in weights.items()
+    ]
+    return torch.stack(losses).sum() / rows[:, last].numel()
 
 
 @torch.no_grad()
@@ -100,7 +92,3 @@ def settled(logits: NDArray[np.float32], data: Sequences) -> NDArray[np.float32]
     rows = np.arange(len(data))
     ends = np.concatenate([np.minimum(np.array(span) + LOOK_AHEAD, span[-1]) for _, span in data.spans()])
     return logits[ends, LOOK_AHEAD - (ends - rows)]
-
-
-def _sometimes(chance: float) -> Tensor:
-    return torch.rand(_BATCH, 1) < chance

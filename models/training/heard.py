@@ -5,15 +5,18 @@ sentences. A model that had seen only the first would lean on marks that live te
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from random import Random
 
 from ..labels import Role
 from ..text import FILLERS
-from .dialogues import Dialogue, Line
+from .dialogues import Dialogue, Line, Opens
 
 _JOIN_S = 0.6  # a longer pause ends the turn, and so the sentence
 _LONGEST_WORDS = 35
+_CUTS_PER_WORD, _WRONG_WORDS = 0.035, 0.06  # roughly as base.en gives a meeting
 # The labelling guide's order for a line that does two things.
 _PRECEDENCE: list[Role | None] = [
     "new_topic",
@@ -79,6 +82,42 @@ def _sentence(parts: list[Line], random: Random) -> Line:
     )
 
 
+def as_misheard(dialogue: Dialogue) -> Dialogue:
+    """Sentences as they come from one microphone: cut at pauses, with wrong words, and without overlaps.
+
+    Each piece keeps its sentence's labels, so the network learns to carry them across the pause.
+    """
+    random = Random(dialogue.name)
+    said = [word for line in dialogue.lines for word in re.findall(r"[a-z']+", line.row.text.lower())]
+    lines, busy_until = list[Line](), 0.0
+    for line in dialogue.lines:
+        words = [random.choice(said) if random.random() < _WRONG_WORDS else w for w in line.row.text.split()]
+        if len(words) > 2 or line.row.end > busy_until or line.opens:
+            lines += _pieces(line, words if len(words) > 2 else line.row.text.split(), random)
+        busy_until = max(busy_until, line.row.end)
+    return replace(dialogue, lines=lines)
+
+
+def _pieces(line: Line, words: list[str], random: Random) -> Iterator[Line]:
+    row = line.row
+    cuts = [0, *(at for at in range(1, len(words)) if random.random() < _CUTS_PER_WORD), len(words)]
+    word_s = (row.end - row.start) / len(words)
+    for first, last in pairwise(cuts):
+        text = " ".join(words[first:last])
+        start, end = row.start + first * word_s, row.start + last * word_s
+        if last < len(words):
+            text = text.rstrip(",.") + random.choice(["...", "...", ".", ".", ""])
+            end -= min(random.uniform(0.5, 1.2), 0.7 * (end - start))
+        opens = Opens.NOTHING if first and line.opens else line.opens
+        yield replace(line, row=replace(row, text=text, start=start, end=end), opens=opens)
+
+
 def mixed_styles(dialogues: list[Dialogue], turn: int) -> list[Dialogue]:
-    """Every other meeting as heard, and the rest as transcribed. They swap with each `turn`."""
-    return [as_heard(d) if d.source != "written" and (at + turn) % 2 else d for at, d in enumerate(dialogues)]
+    """Half of the meetings as transcribed, a quarter as heard and a quarter as misheard, in `turn`."""
+
+    def styled(dialogue: Dialogue, style: int) -> Dialogue:
+        if style % 2 and dialogue.source != "written":  # which is in sentences already
+            dialogue = as_heard(dialogue)
+        return as_misheard(dialogue) if style == 3 else dialogue
+
+    return [styled(dialogue, (at + turn) % 4) for at, dialogue in enumerate(dialogues)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -19,6 +20,7 @@ class Sequences:
 
     dialogues: list[Dialogue]
     vector: Tensor
+    meaning: Tensor
     turn: Tensor
     topic: Tensor
     measures: Tensor
@@ -27,6 +29,10 @@ class Sequences:
 
     def __len__(self) -> int:
         return len(self.place)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return [line.row.text for dialogue in self.dialogues for line in dialogue.lines]
 
     def spans(self) -> Iterator[tuple[Dialogue, range]]:
         first = 0
@@ -51,19 +57,20 @@ class Sequences:
 
 
 def sequences_of(dialogues: list[Dialogue], read: Callable[[str], Reading]) -> Sequences:
-    vectors, turns, topics, measures = [], [], [], []
+    vectors, meanings, turns, topics, measures = [], [], [], [], []
     for dialogue in dialogues:
         context = Context()
         for line in dialogue.lines:
             reading = read(line.row.text)
             features, _ = context.follow(line.row, reading.meaning)
             vectors.append(reading.vector.astype(np.float16))
+            meanings.append(reading.meaning.astype(np.float16))
             turns.append(features.turn)
             topics.append(features.topic.astype(np.float16))
             measures.append(features.measures)
     return Sequences(
         dialogues,
-        *(torch.from_numpy(np.stack(column)) for column in (vectors, turns, topics, measures)),
+        *(torch.from_numpy(np.stack(column)) for column in (vectors, meanings, turns, topics, measures)),
         place=torch.cat([torch.arange(len(dialogue.lines)) for dialogue in dialogues]),
         targets=joined([targets_of(dialogue) | _context_targets(dialogue) for dialogue in dialogues]),
     )

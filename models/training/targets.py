@@ -1,8 +1,7 @@
-"""What is asked of an utterance in training, and the loss on it. Both stages of training use these."""
+"""What is asked of an utterance in training, and the loss on it."""
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -24,7 +23,7 @@ TAGS = [("ami", tag) for tag in _AMI_TAGS.split()] + [("icsi", tag) for tag in _
 _LEAD_IN = 3  # the marked opening is often a bare "Okay.", and the new subject is named this many lines later
 
 Targets = dict[str, Tensor]
-"""By task, a row per line: a class's index or 0/1 flags (`UNKNOWN` for no label), or guessed odds."""
+"""By task, a row per line: a class's index or 0/1 flags (`UNKNOWN` for no label)."""
 
 
 def targets_of(dialogue: Dialogue) -> Targets:
@@ -43,10 +42,8 @@ def targets_of(dialogue: Dialogue) -> Targets:
         ]
         for at, level in enumerate(opens)
     ]
-    guesses = [np.zeros(len(ROLES)) if line.role or line.guess is None else line.guess for line in lines]
     return {
         "role": _indexes(ROLES, [line.role for line in lines]),
-        "role_guess": torch.tensor(np.array(guesses), dtype=torch.float32),
         "certainness": _indexes(CERTAINNESS, [line.certainness for line in lines]),
         "act": _indexes(ACTS, [line.act for line in lines]),
         "tags": torch.tensor(tags, dtype=torch.float16),
@@ -58,13 +55,8 @@ def joined(parts: Sequence[Targets]) -> Targets:
     return {task: torch.cat([part[task] for part in parts]) for task in parts[0]}
 
 
-def task_loss(
-    task: str, outputs: dict[str, Tensor], target: Tensor, rows: Tensor | slice = slice(None)
-) -> Tensor:
-    """The summed loss over those of the outputs' rows that have a label."""
-    logits = outputs[task.removesuffix("_guess")][rows]
-    if task.endswith("_guess"):  # all zeros, and so no loss, where the label is known
-        return functional.cross_entropy(logits, target, reduction="sum")
+def task_loss(logits: Tensor, target: Tensor) -> Tensor:
+    """The summed loss over the rows that have a label."""
     if target.is_floating_point():
         losses = functional.binary_cross_entropy_with_logits(logits, target.float(), reduction="none")
         return losses[target != UNKNOWN].sum()

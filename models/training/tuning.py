@@ -1,155 +1,79 @@
-"""The first stage: tune the sentence encoder on single utterances, for all tasks at once."""
+"""Train the sentence encoder and the window network together, on stretches of talk.
+
+A window network trained afterwards meets lines that the encoder knows by heart, and trusts it blindly.
+"""
 
 import logging
-from collections import Counter
-from dataclasses import dataclass
-from typing import Any
+from random import Random
 
-import numpy as np
 import torch
-from tokenizers import Tokenizer
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
-from transformers import AutoModel
 
-from ..encoder import MAX_TOKENS, SIZE, token_ids
-from ..features import OUTPUTS
-from .dialogues import Dialogue
-from .targets import TAGS, UNKNOWN, descend, joined, targets_of, task_loss
+from ..encoder import token_ids
+from ..features import LOOK_AHEAD
+from .fitting import window_loss
+from .network import Design, WindowNetwork
+from .sequences import Sequences
+from .targets import descend
+from .tunable import TunableEncoder, base_tokenizer
 
 log = logging.getLogger(__name__)
 
-BASE = "sentence-transformers/all-MiniLM-L6-v2"
-_FROZEN_LAYERS = 1
-_BATCH = 32
-_LOSS_WEIGHTS = {"role": 1.0, "role_guess": 0.5, "certainness": 1.0, "act": 0.3, "tags": 0.2, "cues": 0.25}
-_ANCHOR_EVERY = 4  # the untuned encoder costs a third of a step, so it is consulted only now and then
-_ANCHOR_WEIGHT = 6.0
-# Tags of doubt, denial, judgement and topic change: rare, and close to the labels that are hardest to learn.
-_TELLING_TAGS = ("neg", "unc", "ar", "arp", "am", "nd", "ng", "no", "ba", "tc", "bu", "h")
+_STRETCH, _STRETCHES = 16, 6  # lines, and stretches in a batch
+_RATE, _WINDOW_RATE = 2e-4, 1.5e-3
+_WARMING_STEPS = 150
+_ANCHOR_WEIGHT = 1.5
+_WRITTEN_REPEATS = 2  # it is 3% of the lines, and the only talk of today's kind
+_UNPUNCTUATED = 0.06  # automatic captions and chat often come that way
 
 
-@dataclass(frozen=True)
-class Pass:
-    """One pass over some of the data, with a learning rate that moves in a straight line."""
-
-    tagged: int  # lines drawn from those that have only the corpora's tags
-    labelled: float  # the share of lines with a role that is drawn
-    openings: float  # the share of lines at topic openings that is drawn
-    rates: tuple[float, float]
-
-
-PASSES = (
-    Pass(tagged=24_000, labelled=0.5, openings=0.5, rates=(2e-4, 1.6e-4)),
-    Pass(tagged=5_000, labelled=1, openings=0.4, rates=(1.6e-4, 1.2e-4)),
-    Pass(tagged=8_000, labelled=1, openings=0.3, rates=(1.2e-4, 6e-5)),
-    Pass(tagged=3_000, labelled=1, openings=0.2, rates=(6e-5, 0)),
-)
-
-
-class Tuner(nn.Module):
-    """The encoder, a head for each task, and a projection that has to give back the untuned embedding."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.bert: Any = AutoModel.from_pretrained(
-            BASE,
-            add_pooling_layer=False,
-            attn_implementation="eager",
-            attention_probs_dropout_prob=0.0,
-        )
-        self.bert.embeddings.requires_grad_(False)
-        self.bert.encoder.layer[:_FROZEN_LAYERS].requires_grad_(False)
-        self.meaning = nn.Linear(SIZE, SIZE)
-        nn.init.eye_(self.meaning.weight)
-        nn.init.zeros_(self.meaning.bias)
-        sizes = OUTPUTS | {"tags": len(TAGS)}
-        self.heads = nn.ModuleDict({t: nn.Linear(SIZE, sizes[t]) for t in _LOSS_WEIGHTS if t in sizes})
-
-    def forward(self, ids: Tensor) -> tuple[Tensor, Tensor]:
-        """One utterance's `Reading`. This is the graph that is exported."""
-        states = self.bert.encoder(self.bert.embeddings(ids, torch.zeros_like(ids))).last_hidden_state
-        vector = states.mean(1)
-        return vector[0], functional.normalize(self.meaning(vector))[0]
-
-    def vectors(self, texts: list[list[int]]) -> Tensor:
-        """Many utterances' vectors. They are packed side by side into rows, so that little is padding."""
-        rows: list[list[tuple[int, int, int]]] = []
-        for owner in sorted(range(len(texts)), key=lambda at: -len(texts[at])):
-            tokens = [(token, position, owner) for position, token in enumerate(texts[owner])]
-            row = next((row for row in rows if len(row) + len(tokens) <= MAX_TOKENS), None)
-            if row is None:
-                rows.append(tokens)
-            else:
-                row += tokens
-        padded = torch.tensor([row + [(0, 0, -1)] * (MAX_TOKENS - len(row)) for row in rows])
-        ids, positions, owners = padded.unbind(-1)
-        apart = (owners[:, None, :, None] != owners[:, None, None, :]) * -1e9
-        embedded = self.bert.embeddings(ids, torch.zeros_like(ids), positions)
-        with torch.autocast("cpu"):  # bfloat16 is twice as fast
-            states = self.bert.encoder(embedded, apart).last_hidden_state
-        members = (owners.flatten() == torch.arange(len(texts))[:, None]).float()
-        return members @ states.flatten(0, 1) / members.sum(1, keepdim=True)
-
-
-def base_tokenizer() -> Tokenizer:
-    tokenizer = Tokenizer.from_pretrained(BASE)
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
-    return tokenizer
-
-
-def tune(tuner: Tuner, dialogues: list[Dialogue], plan: Pass, seed: int) -> None:
-    """Train on every line that has a role, and on a fresh draw of the others."""
+def tune(encoder: TunableEncoder, passes: list[Sequences], seed: int = 0) -> WindowNetwork:
+    """Go through each pass's lines once. Their vectors and meanings are the untuned encoder's."""
     torch.manual_seed(seed)
-    tokenizer, untuned = base_tokenizer(), Tuner().eval()
-    lines = [line for dialogue in dialogues for line in dialogue.lines]
-    targets = joined([targets_of(dialogue) for dialogue in dialogues])
-
-    random = np.random.default_rng(seed)
-    repeats = Counter(line.row.text for line in lines)
-    # "Yeah." teaches little the thousandth time, and a long line costs more than it teaches.
-    worth = np.array(
-        [
-            (4 if any(tag in _TELLING_TAGS for tag in line.tags) else 1)
-            / (repeats[line.row.text] ** 0.3 * max(1, len(line.row.text) / 80))
-            for line in lines
-        ]
-    )
-    chosen = (targets["role"] != UNKNOWN).numpy() & (random.random(len(lines)) < plan.labelled)
-    chosen |= (targets["cues"][:, 2] == 1).numpy() & (random.random(len(lines)) < plan.openings)
-    chosen[random.choice(len(lines), min(plan.tagged, len(lines)), replace=False, p=worth / worth.sum())] = (
-        True
-    )
-    batches = torch.from_numpy(random.permutation(np.flatnonzero(chosen))).split(_BATCH)
-
-    groups = [tuner.bert.parameters(), tuner.meaning.parameters(), tuner.heads.parameters()]
+    random, tokenizer, network = Random(seed), base_tokenizer(), WindowNetwork(Design())
+    batches = [(data, ends) for data in passes for ends in _stretch_ends(data, random).split(_STRETCHES)]
+    groups = {encoder.bert: _RATE, encoder.meaning: 2 * _RATE, network: _WINDOW_RATE}
     optimiser = torch.optim.AdamW(
-        [{"params": group, "lr": scale} for group, scale in zip(groups, (1, 2, 10), strict=True)], fused=True
+        [{"params": part.parameters(), "lr": rate} for part, rate in groups.items()], fused=True
     )
-    rates = np.linspace(*plan.rates, len(batches) + 1) * np.minimum(1, np.arange(1, len(batches) + 2) / 40)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: float(rates[step]))
-    tuner.train()
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda step: min((step + 1) / _WARMING_STEPS, 1 - step / len(batches))
+    )
+    encoder.train()
     recent = 0.0
-    for step, batch in enumerate(batches):
-        texts = [token_ids(tokenizer, _unpunctuated_at_times(lines[at].row.text, random)) for at in batch]
-        vectors = tuner.vectors(texts)
-        outputs = {task: head(vectors) for task, head in tuner.heads.items()}
-        losses = [w * task_loss(task, outputs, targets[task][batch]) for task, w in _LOSS_WEIGHTS.items()]
-        loss = torch.stack(losses).sum() / _BATCH
+    for step, (data, ends) in enumerate(batches):
+        rows, inside = _windows(data, ends)
+        lines, places = rows[inside].unique(return_inverse=True)
+        texts = [data.texts[at] for at in lines.tolist()]
+        if random.random() < _UNPUNCTUATED:
+            texts = [text.translate(str.maketrans("", "", ",.?!")) for text in texts]
+        vectors = encoder.vectors([token_ids(tokenizer, text) for text in texts])
+        windows = vectors[torch.zeros_like(rows).masked_scatter(inside, places)]
+        loss = window_loss(network, data, rows, inside, windows)
         recent += 0.02 * (loss.item() - recent)
-        if step % _ANCHOR_EVERY == 0:
-            with torch.no_grad():
-                anchors = untuned.vectors(texts)
-            loss += (
-                _ANCHOR_WEIGHT * (1 - functional.cosine_similarity(tuner.meaning(vectors), anchors)).mean()
-            )
-        descend(loss, schedule, longest=2.0)
+        drift = 1 - functional.cosine_similarity(encoder.meaning(vectors), data.meaning[lines].float())
+        descend(loss + _ANCHOR_WEIGHT * drift.mean(), schedule, longest=2.0)
         if step % 100 == 99:
             log.info("step %d of %d: loss %.3f", step + 1, len(batches), recent)
-    tuner.eval()
+    encoder.eval()
+    return network.eval()
 
 
-def _unpunctuated_at_times(text: str, random: np.random.Generator) -> str:
-    """Automatic captions and chat often come without punctuation."""
-    return text.translate(str.maketrans("", "", ",.?!")) if random.random() < 0.06 else text
+def _stretch_ends(data: Sequences, random: Random) -> Tensor:
+    """The last rows of stretches that cover every dialogue, shuffled."""
+    ends = [
+        end
+        for dialogue, span in data.spans()
+        for _ in range(_WRITTEN_REPEATS if dialogue.source == "written" else 1)
+        for end in span[random.randrange(_STRETCH) :: _STRETCH]
+    ]
+    return torch.tensor(random.sample(ends, len(ends)))
+
+
+def _windows(data: Sequences, ends: Tensor) -> tuple[Tensor, Tensor]:
+    """Windows that score each line of these stretches once, and see nothing before their stretch."""
+    back = torch.arange(0, _STRETCH, 1 + LOOK_AHEAD)
+    exists = back <= data.place[ends, None]
+    rows, inside = data.windows((ends[:, None] - back)[exists])
+    return rows, inside & (rows > ends[:, None].expand_as(exists)[exists][:, None] - _STRETCH)

@@ -1,4 +1,4 @@
-"""The corpora's readers, the scores, and a small run of the second and third stages."""
+"""The corpora's readers, the scores, and a small run of each stage."""
 
 import csv
 import shutil
@@ -70,8 +70,10 @@ def test_the_corpora_are_read_with_acts_topics_and_roles(tmp_path):
 def test_no_act_is_labelled_twice_or_in_the_wrong_split():
     files = [path.read_text(encoding="utf-8").splitlines() for path in DATA.glob("roles*.tsv")]
     records = [record for lines in files for record in csv.DictReader(lines, delimiter="\t")]
-    assert len({record["act_id"] for record in records}) == len(records) > 11_000
-    assert all(split_of(r["meeting"]) in (r["split"], "audio") for r in records)
+    assert len({record["act_id"] for record in records}) == len(records) > 100_000
+    for record in records:  # only roles.tsv names a split, and only it may hold test meetings
+        allowed = [record["split"]] if "split" in record else ["train", "dev"]
+        assert split_of(record["act_id"].split(".")[0]) in [*allowed, "audio"]
     assert split_of("ES2002a") != "train"
 
 
