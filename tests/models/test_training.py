@@ -3,6 +3,7 @@
 import csv
 import shutil
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -12,13 +13,15 @@ from tenor.models.discourse import DiscourseModel
 from tenor.models.errors import ModelError
 from tenor.models.rows import Row
 from tenor.models.runtime import WEIGHTS
+from tenor.models.training import fitting, recipe
 from tenor.models.training.calibrating import calibrate
 from tenor.models.training.corpora import DATA, read_corpora
 from tenor.models.training.dialogues import Dialogue, Line, Opens, split_of
 from tenor.models.training.doubt import fit_voice
 from tenor.models.training.evaluation import scores
 from tenor.models.training.fitting import fit, predict, settled
-from tenor.models.training.heard import as_heard
+from tenor.models.training.heard import as_heard, as_misheard
+from tenor.models.training.lending import lend_labels
 from tenor.models.training.metrics import Break, calibration_error, hits, pk
 from tenor.models.training.network import Design, export_window
 from tenor.models.training.replay import replay
@@ -88,6 +91,27 @@ def test_acts_are_joined_into_sentences_across_a_backchannel():
     assert (sentence.role, sentence.certainness, backchannel.role) == ("inference", "uncertain", "acceptance")
 
 
+def test_the_pieces_of_a_cut_sentence_keep_its_labels_and_open_one_topic():
+    sentence = Line(Row("word " * 200, "A", 0, 60), role="inference", opens=Opens.TOPIC)
+    overlap = Line(Row("Yeah.", "B", 5, 6), role="acceptance", opens=Opens.NOTHING)
+    first, *rest = pieces = as_misheard(Dialogue("meeting", "ami", "train", [sentence, overlap])).lines
+    assert sum(len(piece.row.text.split()) for piece in pieces) == 200
+    assert {piece.role for piece in pieces} == {"inference"}
+    assert (first.opens, {piece.opens for piece in rest}) == (Opens.TOPIC, {Opens.NOTHING})
+    assert all(a.row.start < a.row.end < b.row.start for a, b in pairwise(pieces))
+
+
+def test_only_short_lines_borrow_labels():
+    def line(text, act, role=None):
+        return Line(Row(text, "A", 0, 1), act=act, role=role, certainness=role and "neutral")
+
+    known = [line("Yeah.", "feedback", "acceptance"), line("Um", "filler", "none")]
+    others = [line("yeah,", "feedback"), line("Th-", "filler"), line("Yeah?", "feedback")]
+    others.append(line("So the the the", "filler"))
+    lend_labels([Dialogue("meeting", "ami", "train", known + others)])
+    assert [line.role for line in others] == ["acceptance", "none", None, None]
+
+
 def test_the_scores_on_known_cases():
     assert pk([5], [5], 10) == 0
     assert pk([5], [], 10) == 2 / 8
@@ -132,3 +156,15 @@ def test_the_evaluation_shows_that_something_was_learnt(trained):
     accuracy = {method: row[0] for method, row in roles.rows.items()}
     assert accuracy["commonest class"] + 0.2 < min(accuracy["TF-IDF"], accuracy["Tenor, revised"])
     assert "| TextTiling |" in "".join(table.markdown() for table in others)
+
+
+def test_the_whole_recipe_gives_weights_that_serve(unseen, tmp_path, monkeypatch):
+    monkeypatch.setattr(fitting, "_POLISH_STEPS", 30)
+    talk = [dialogue for dialogue in read_written() if dialogue.split == "train"][:3]
+    for line in talk[0].lines:
+        line.reference = True
+    torch.set_num_threads(1)
+    recipe.train([replace(dialogue, source="ami") for dialogue in talk + unseen], tmp_path)
+    served = DiscourseModel(tmp_path)
+    assert served.encoder.id != DiscourseModel().encoder.id
+    assert len(replay(served, unseen[0]).revised) == len(unseen[0].lines)
