@@ -15,7 +15,7 @@ from . import command_line
 from .live_race import HEADER, measure
 from .live_talk import talk
 
-ARRIVING_S = 8  # all connect within this time
+APART_S = 0.5  # between one client connecting and the next
 
 
 def main() -> None:
@@ -28,7 +28,7 @@ def main() -> None:
         for load in args.loads:
             count, kind = load.split(":")
             talks = [talk(args.data, kind, args.seconds, number) for number in range(int(count))]
-            runs, cells = asyncio.run(measure(server.ws, server.process, talks, ARRIVING_S / len(talks)))
+            runs, cells = asyncio.run(measure(server.ws, server.process, talks, APART_S))
             ends = Counter(run.outcome for run in runs)
             previews = sum(not final for run in runs for *_, final in run.results)
             print(

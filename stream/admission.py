@@ -26,7 +26,7 @@ PLACE_S = 10.0
 AHEAD_S = 5.0
 """A meeting whose sound gains this much on the clock is a recording, which can wait."""
 LATE_S = 2.0
-"""While live sound waits this long for a thread, nobody is admitted. At twice this, the newest must go."""
+"""While live sound waits this long for a thread, nobody is admitted, and the newest may have to go."""
 
 
 class BusyError(TenorError):
@@ -109,7 +109,10 @@ class Admission:
     def keep(self, demand: Demand) -> None:
         """Raise BusyError if the meeting must give way: the machine has fallen behind, and it came last."""
         now = self._clock()
-        if demand.bulk or demand.lag_s < 2 * LATE_S or self._max_meetings or now - self._shed_at < LATE_S / 2:
+        if demand.bulk or demand.lag_s < LATE_S or self._max_meetings or now - self._shed_at < LATE_S / 2:
+            return
+        # A burst passes by itself. Under too great a load, sound would go on waiting just short of the limit.
+        if demand.lag_s < 2 * LATE_S and sum(d.load for d in self.active if not d.bulk) <= self.capacity:
             return
         places = [d.admitted_at for d in self.active if not d.bulk and d.admitted_at is not None]
         if len(places) > self._sure and demand.admitted_at == max(places):

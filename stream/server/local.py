@@ -114,14 +114,19 @@ class _Running:
 def rehearse(analyzer: Analyzer) -> float:
     """Run every stage once, so that no client waits for a model. Give the cores that a meeting needs here.
 
-    It counts CPU time, which other programs' work at this moment leaves about the same.
+    It counts CPU time, which other programs' work at this moment leaves about the same. The first run is a
+    quarter slower, while the libraries fill their caches.
     """
+    return DENSE_TALK * min(_cost(analyzer) for _ in range(2))
+
+
+def _cost(analyzer: Analyzer) -> float:
     meeting = analyzer.meeting()
     with Playback([DEMO]) as playback:
         times = (meeting.now_s for events in playback.into(meeting) if events)
         began_s, began = next(times), time.process_time()
         ended_s = next(now_s for now_s in times if now_s > began_s + REHEARSAL_S)
-    return DENSE_TALK * (time.process_time() - began) / (ended_s - began_s)
+    return (time.process_time() - began) / (ended_s - began_s)
 
 
 class LocalEngine:

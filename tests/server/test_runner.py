@@ -213,6 +213,15 @@ def test_when_the_machine_falls_behind_the_newest_go_one_by_one(caplog):
     assert machine.meetings == oldest and machine.fill() > 10
 
 
+def test_a_lasting_overload_is_shed_before_the_wait_grows_long():
+    machine = Machine()
+    machine.fill(20)
+    machine.talk(60, 0.1)
+    assert len(machine.meetings) == 20  # they need all of both cores, but nobody waits
+    machine.talk(10, 0.1, lag_s=1.2 * LATE_S)
+    assert len(machine.meetings) == 16
+
+
 def test_a_meeting_that_catches_up_is_not_taken_for_a_recording():
     machine = Machine()
     live, recording, machine.now = machine.admission.demand(), machine.admission.demand(), 20
