@@ -7,9 +7,10 @@ import signal
 import tempfile
 from collections.abc import Set
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import faust
+from faust.tables import TableManager
 from faust.types import TP
 
 from ..analyzer import Analyzer
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 
 LEAVE_S = 8.0
 """Less than the ten seconds that Docker allows."""
+STALLED_S = 8.0
 
 
 def _app(cluster: Cluster, partitions: int, scratch: str) -> faust.App:
@@ -93,6 +95,7 @@ class Worker:
             asyncio.get_running_loop().add_signal_handler(stop, self._end)
         starting = asyncio.create_task(app.start())
         starting.add_done_callback(self._end_if_failed)
+        watching = asyncio.create_task(self._restart_stalled_recovery())
         try:
             while not self._ended.done():
                 if app.crashed:
@@ -102,6 +105,7 @@ class Worker:
                 await asyncio.wait([self._ended], timeout=1)
             self._ended.result()
         finally:
+            watching.cancel()
             self._release(set(self._partitions))
             left, _ = await asyncio.wait([asyncio.create_task(app.stop())], timeout=LEAVE_S)
             self._scratch.cleanup()
@@ -111,6 +115,18 @@ class Worker:
                 os._exit(1)
             starting.cancel()
             await self._station.runner.close()
+
+    async def _restart_stalled_recovery(self) -> None:
+        """Faust can wait for ever for Table records that are there. This signal is a rebalance's own."""
+        recovery, before = cast(TableManager, self._station.app.tables).recovery, None
+        while True:
+            await asyncio.sleep(STALLED_S)
+            now = (self._generation, dict(recovery.active_offsets)) if recovery.in_recovery else None
+            if now and now == before:
+                log.warning("Reading the meetings' state has stalled, and starts again")
+                recovery.signal_recovery_start.set()
+                now = None
+            before = now
 
     async def _analyse(self, stream: Any) -> None:
         async for event in stream.events():

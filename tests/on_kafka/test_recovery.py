@@ -96,6 +96,34 @@ def test_nothing_is_lost_or_changed(own_broker, tmp_path, analyzer, speech, expe
             last.wait(PATIENCE_S)  # raises if it waits for the broker instead
 
 
+SKIP_ONCE = """
+from faust.tables.recovery import Recovery
+
+seek = Recovery._seek_offsets
+
+async def past_the_end(self, consumer, places, offsets, title):
+    Recovery._seek_offsets = seek
+    await seek(self, consumer, places, {p: self.active_highwaters[p] + 1 for p in places}, title)
+
+Recovery._seek_offsets = past_the_end
+"""
+
+
+def test_a_recovery_that_faust_leaves_waiting_starts_again(rig, tmp_path):
+    worker = rig.ready(rig.worker())
+    rig.put("stalled", receipt="true")
+    until(lambda: rig.values("state", "stalled"), "a snapshot")
+    worker.terminate()
+    worker.wait()
+
+    (tmp_path / "sitecustomize.py").write_text(SKIP_ONCE)
+    rig.environment["PYTHONPATH"] = str(tmp_path)
+    worker = rig.worker()
+    rig.put("stalled", mark="finish")
+    assert rig.events("stalled")[-1]["type"] == "summary"
+    assert "has stalled" in worker.log.read_text()
+
+
 def test_what_cannot_be_recovered_is_reported(rig, speech):
     worker = rig.ready(rig.worker())
     last = rig.put("cut", speech[: 2 * SECOND].tobytes(), speaker="Ana")  # in mid-sentence
