@@ -9,9 +9,7 @@ import logging
 import time
 from collections import deque
 from contextlib import suppress
-from typing import cast
 
-from faust.tables import TableManager
 from faust.types import TP
 
 from ..errors import USER_ERRORS, TenorError
@@ -79,7 +77,7 @@ class Partition:
 
     async def _recovered(self) -> None:
         """Wait until the Table holds this partition. Faust's signal also fires for a broken-off recovery."""
-        recovery = cast(TableManager, self._station.app.tables).recovery
+        recovery = self._station.recovery
         place = TP(self._station.cluster.topic("state"), self._number)
         while True:
             read, last = recovery.active_offsets.get(place), recovery.active_highwaters.get(place)

@@ -3,8 +3,11 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import cast
 
 import faust
+from faust.tables import TableManager
+from faust.tables.recovery import Recovery
 from faust.types import TP, TableT
 
 from ..analyzer import Analyzer
@@ -28,6 +31,11 @@ class Station:
     idle_s: float
     captions: bool
     _showing: set[asyncio.Task[int]] = field(default_factory=set[asyncio.Task[int]])
+
+    @property
+    def recovery(self) -> Recovery:
+        """Faust's reading of the Table after a rebalance."""
+        return cast(TableManager, self.app.tables).recovery
 
     def fetched(self, partition: int) -> int:
         """The end of a partition of the audio topic, as of Faust's latest fetch."""

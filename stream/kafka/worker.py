@@ -7,10 +7,9 @@ import signal
 import tempfile
 from collections.abc import Set
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import faust
-from faust.tables import TableManager
 from faust.types import TP
 
 from ..analyzer import Analyzer
@@ -118,7 +117,7 @@ class Worker:
 
     async def _restart_stalled_recovery(self) -> None:
         """Faust can wait for ever for Table records that are there. This signal is a rebalance's own."""
-        recovery, before = cast(TableManager, self._station.app.tables).recovery, None
+        recovery, before = self._station.recovery, None
         while True:
             await asyncio.sleep(STALLED_S)
             now = (self._generation, dict(recovery.active_offsets)) if recovery.in_recovery else None
