@@ -57,7 +57,7 @@ def window_loss(
     # Any stretch may be the start of a meeting, with every act given, or only some, as a tutor's are.
     inside = inside & ~(sometimes(0.1) & (torch.arange(WINDOW) < torch.randint(WINDOW, (len(rows), 1))))
     act_given = sometimes(0.12) | (sometimes(0.1) & (torch.rand(rows.shape) < 0.5))
-    _, turn, act, topic, measures = data.inputs(rows, act_given)
+    turn, act, topic, measures = data.inputs(rows, act_given)
     # Transcripts come without times, and lectures with one speaker.
     measures[..., TIMING] *= ~sometimes(0.2)[..., None]
     alone = sometimes(0.07)
@@ -80,7 +80,10 @@ def predict(
 ) -> dict[str, NDArray[np.float32]]:
     """By head, the logits after each row for the last four rows: `DiscourseModel.slide`, in bulk."""
     batches = torch.arange(len(data)).split(1024)
-    embedded = torch.cat([network.embed(*data.inputs(rows, torch.tensor(act_given))) for rows in batches])
+    given = torch.tensor(act_given)
+    embedded = torch.cat(
+        [network.embed(data.vector[rows].float(), *data.inputs(rows, given)) for rows in batches]
+    )
     outputs = [
         network.read(embedded[rows] * inside[..., None]) for rows, inside in map(data.windows, batches)
     ]

@@ -45,15 +45,9 @@ class Sequences:
         return (ends[:, None] - back).clamp(min=0), back <= self.place[ends, None]
 
     def inputs(self, rows: Tensor, act_given: Tensor) -> list[Tensor]:
-        """The arguments of `WindowNetwork.embed`."""
+        """The arguments of `WindowNetwork.embed` that follow the text's vector."""
         act = (self.targets["act"][rows] + 1) * act_given
-        return [
-            self.vector[rows].float(),
-            self.turn[rows],
-            act,
-            self.topic[rows].float(),
-            self.measures[rows],
-        ]
+        return [self.turn[rows], act, self.topic[rows].float(), self.measures[rows]]
 
 
 def sequences_of(dialogues: list[Dialogue], read: Callable[[str], Reading]) -> Sequences:
